@@ -1,0 +1,1 @@
+"""Time rlexp beside Stable-Baselines3, SBX and rejax: `python -m benchmarks.compare --help`."""

@@ -1,0 +1,47 @@
+"""A row as rlexp's command-line overrides. All are stated, so a new default cannot move a row."""
+
+from benchmarks.rows import DQN, PPO, TEST_EPISODES, Linear, Row
+
+# The settings that rlexp keeps outside its `agent` group.
+GROUPS = {"capacity": "memory", "epsilon": "exploration"}
+
+# rlexp's extras that the peers lack, switched off.
+EXTRAS_OFF: dict[type, dict[str, object]] = {
+    PPO: {"normalize_values": False},
+    DQN: {"double": False, "dueling": False, "n_step": 1},
+}
+
+
+def overrides(row: Row, *, builtin: bool) -> list[str]:
+    environment = (
+        {"environment": row.builtin}
+        if builtin
+        else {"environment": "gym", "environment.id": row.env_id}
+    )
+    agent = vars(row.agent) | EXTRAS_OFF.get(type(row.agent), {})
+    values = {
+        **environment,
+        "environment.num_envs": row.num_envs,
+        "agent": row.algorithm.lower(),
+        **{f"{GROUPS.get(name, 'agent')}.{name}": value for name, value in agent.items()},
+        "schedule.heatup": row.heatup,
+        "schedule.train": row.steps - row.heatup,
+        "schedule.test_every": None,
+        "schedule.test_episodes": TEST_EPISODES,
+        "schedule.stop_at": None,
+    }
+    return [f"{key}={hydra_text(value)}" for key, value in values.items()]
+
+
+def hydra_text(value: object) -> str:
+    match value:
+        case None:
+            return "null"
+        case bool():
+            return str(value).lower()
+        case tuple():
+            return f"[{','.join(map(str, value))}]"
+        case Linear(start, end, over):
+            return f"{{start:{start},end:{end},over:{over}}}"
+        case _:
+            return str(value)
