@@ -1,0 +1,44 @@
+"""The state that a checkpoint needs, gathered from an object's attributes."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+State = dict[str, Any]
+
+
+class Stateful:
+    """Saves each attribute that is a random generator or has a `state_dict`, and those named in
+    `saved` by the class or its bases. The state shares memory with the object: write it at once.
+    """
+
+    saved: ClassVar[tuple[str, ...]] = ()
+
+    def state_dict(self) -> State:
+        return {name: _capture(getattr(self, name)) for name in self._state_names()}
+
+    def load_state_dict(self, state: State) -> None:
+        for name in self._state_names():
+            current = getattr(self, name)
+            if isinstance(current, np.random.Generator):
+                current.bit_generator.state = state[name]
+            elif hasattr(current, "load_state_dict"):
+                current.load_state_dict(state[name])
+            else:
+                setattr(self, name, state[name])
+
+    def _state_names(self) -> list[str]:
+        named = {name for base in type(self).__mro__ for name in vars(base).get("saved", ())}
+        return [
+            name
+            for name, value in vars(self).items()
+            if name in named
+            or isinstance(value, np.random.Generator)
+            or hasattr(value, "state_dict")
+        ]
+
+
+def _capture(value: Any) -> Any:
+    if isinstance(value, np.random.Generator):
+        return value.bit_generator.state
+    return value.state_dict() if hasattr(value, "state_dict") else value

@@ -1,0 +1,35 @@
+"""What flows from environment to memory to update. Every array has a row per copy or sample."""
+
+from typing import Any, NamedTuple
+
+from rlexp.core.trees import Array
+
+# An array (inside a step, a tensor) for each leaf of the observation space. Where the
+# environment has masks, the legal actions travel with the observation under `MASK`.
+Observation = dict[str, Any]
+MASK = "action_mask"
+
+
+class Transition(NamedTuple):
+    observation: Observation
+    action: Array  # on the agent's scale
+    reward: Array
+    terminated: Array  # the episode is over and nothing more would have been earned
+    truncated: Array  # the episode was cut short, so `next_observation` still has a value
+    next_observation: Observation  # what followed the action, never the next episode's start
+
+
+class Episode(NamedTuple):
+    number: int  # its place in the environment's sequence of seeds
+    measures: dict[str, float]  # "return", "length" and the chosen `info` keys
+    truncated: bool
+
+
+class Batch(NamedTuple):
+    """Replayed rows: arrays from a memory, tensors inside an update."""
+
+    observation: Observation
+    action: Any
+    reward: Any  # discounted over the steps up to `next_observation`
+    discount: Any  # of `next_observation`'s value; 0 after a termination
+    next_observation: Observation
