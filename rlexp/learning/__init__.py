@@ -1,0 +1,1 @@
+"""Returns, the optimiser, and the steps that run eagerly or compiled."""
