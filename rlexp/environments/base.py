@@ -1,0 +1,126 @@
+"""An environment is always a batch of copies. A subclass gives `begin` and `advance`."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from rlexp.core import settings
+from rlexp.core.actions import DiscreteActions
+from rlexp.core.errors import RlexpError
+from rlexp.core.settings import Count, setting
+from rlexp.core.spaces import Spaces
+from rlexp.core.state import Stateful
+from rlexp.core.steps import MASK, Episode, Observation, Transition
+from rlexp.core.streams import EpisodeSeeds
+from rlexp.core.trees import Array
+
+Outcome = tuple[Observation, Array, Array, Array]  # next observation, reward, terminated, truncated
+
+
+class Environment(Stateful, ABC):
+    """Numbers and seeds the episodes, restarts those that end, and keeps their scores.
+
+    Copy c of n plays episodes c, c + n, c + 2n and so on.
+    """
+
+    class Settings(settings.Settings):
+        num_envs: Count = setting(1, "copies that are stepped together", gt=0, le=65_536)
+        max_steps: Count | None = setting(None, "truncate episodes at this many steps", gt=0)
+
+    saved: ClassVar[tuple[str, ...]] = ("observation", "numbers", "returns", "lengths")
+    most_test_copies: ClassVar[int] = 1024
+    spaces: Spaces
+    own_time_limit: int | None = None  # the task's own, which `advance` need not apply
+    inexact: str | None = None  # why `load_state_dict` had to `restart`, if it did
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.copies = settings.num_envs
+        self.observation: Observation = {}  # what to act on next
+        self.numbers = np.arange(self.copies)
+        self.returns = np.zeros(self.copies)
+        self.lengths = np.zeros(self.copies, np.int64)
+
+    @abstractmethod
+    def begin(self, copies: Array, seeds: list[int]) -> Observation:
+        """Start an episode in each of these copies, and return their first observations."""
+
+    @abstractmethod
+    def advance(self, actions: Array) -> Outcome:
+        """Step every copy, with a row of actions in the environment's units for each.
+
+        The arrays returned are kept by the caller, so they must be new ones.
+        """
+
+    def measures(self, copy: int) -> dict[str, float]:
+        """Scores, besides return and length, of the episode that this copy has just ended."""
+        return {}
+
+    def close(self) -> None:
+        pass
+
+    @property
+    def time_limit(self) -> int | None:
+        return self.settings.max_steps or self.own_time_limit
+
+    def reset(self, seeds: EpisodeSeeds, cap: int | None = None) -> None:
+        """Go back to episode 0. `cap` stands in for a time limit where there is none."""
+        self.seeds, self._limit = seeds, self.time_limit or cap
+        self._start(np.arange(self.copies))
+
+    def restart(self) -> None:
+        """Give up the episodes in progress."""
+        self._start(self.numbers + self.copies)
+
+    def step(self, action: Array) -> tuple[Transition, list[Episode]]:
+        """Apply actions on the agent's scale. Also returns the episodes that ended."""
+        following, reward, terminated, truncated = self.advance(self.spaces.actions.decode(action))
+        self._check_finite({"reward": reward, **following})
+        self.returns += reward
+        self.lengths += 1
+        if self._limit:
+            truncated = truncated | (self.lengths >= self._limit)
+        transition = Transition(self.observation, action, reward, terminated, truncated, following)
+        self.observation = following
+
+        episodes = []
+        ended = (terminated | truncated).nonzero()[0]
+        if ended.size:
+            episodes = [self._episode(copy, not terminated[copy]) for copy in ended.tolist()]
+            self.numbers[ended] += self.copies
+            self._begin(ended)
+        if self.spaces.masked:
+            self._check_legal()
+        return transition, episodes
+
+    def _episode(self, copy: int, truncated: bool) -> Episode:
+        scores = {"return": float(self.returns[copy]), "length": float(self.lengths[copy])}
+        return Episode(int(self.numbers[copy]), self.measures(copy) | scores, truncated)
+
+    def _start(self, numbers: Array) -> None:
+        self.numbers = numbers
+        self.observation = self.spaces.blank_observation(self.copies)
+        self._begin(np.arange(self.copies))
+        if self.spaces.masked:
+            self._check_legal()
+
+    def _begin(self, copies: Array) -> None:
+        first = self.begin(copies, [self.seeds[number] for number in self.numbers[copies].tolist()])
+        self.returns[copies] = self.lengths[copies] = 0
+        self.observation = {key: values.copy() for key, values in self.observation.items()}
+        for key, values in self.observation.items():
+            values[copies] = first[key]
+        self._check_finite(self.observation)
+
+    def _check_finite(self, fields: dict[str, Array]) -> None:
+        for name, values in fields.items():
+            if values.dtype.kind == "f" and np.count_nonzero(np.isfinite(values)) < values.size:
+                place = tuple(np.argwhere(~np.isfinite(values))[0])
+                raise RlexpError(f"Environment copy {place[0]} gave {values[place]} in its {name}.")
+
+    def _check_legal(self) -> None:
+        actions = self.spaces.actions
+        assert isinstance(actions, DiscreteActions)
+        if (stuck := actions.dead_ends(self.observation[MASK])).size:
+            raise RlexpError(f"Environment copy {stuck[0]} has no legal action, yet has not ended.")

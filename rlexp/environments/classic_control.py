@@ -1,0 +1,212 @@
+"""Gymnasium's five classic-control tasks, batched. A seed gives the same episode in both."""
+
+from math import cos, pi, sin
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+from numba import njit
+
+from rlexp.core.spaces import Spaces
+from rlexp.core.steps import Observation
+from rlexp.core.trees import Array
+from rlexp.environments.base import Environment, Outcome
+
+
+class ClassicControl(Environment):
+    """A task whose state is a few numbers, drawn uniformly at the start of an episode."""
+
+    saved = ("state",)
+    start: ClassVar[tuple[list[float], list[float]]]  # the lowest and the highest first state
+    # (state, actions, reward, terminated): moves the state on and fills in the last two.
+    physics: ClassVar[Any]
+
+    def __init__(self, settings: Environment.Settings) -> None:
+        super().__init__(settings)
+        self._low, high = np.array(self.start)
+        self._width = high - self._low
+        self.state = np.zeros((self.copies, len(high)))
+        self._never = np.zeros(self.copies, bool)
+
+    def begin(self, copies: Array, seeds: list[int]) -> Observation:
+        draws = [np.random.default_rng(seed).random(len(self._low)) for seed in seeds]
+        self.state[copies] = first = self._low + self._width * draws
+        return {"observation": self.observe(first)}
+
+    def advance(self, actions: Array) -> Outcome:
+        reward, terminated = np.empty(self.copies), np.zeros(self.copies, bool)
+        self.physics(self.state, actions, reward, terminated)
+        return {"observation": self.observe(self.state)}, reward, terminated, self._never
+
+    @staticmethod
+    def observe(state: Array) -> Array:
+        return state.astype(np.float32)
+
+
+def _box(low: Any, high: Any) -> Box:
+    return Box(np.array(low, np.float32), np.array(high, np.float32))
+
+
+def _within(*limits: float) -> Box:
+    return _box(np.negative(limits), limits)
+
+
+@njit(cache=True)
+def _angles_as_points(state: Array) -> Array:
+    """States that are angles and then their speeds, with each angle as a cosine and a sine."""
+    joints = state.shape[1] // 2
+    seen = np.empty((len(state), 3 * joints), np.float32)
+    for copy in range(len(state)):
+        for joint in range(joints):
+            seen[copy, 2 * joint] = cos(state[copy, joint])
+            seen[copy, 2 * joint + 1] = sin(state[copy, joint])
+            seen[copy, 2 * joints + joint] = state[copy, joints + joint]
+    return seen
+
+
+@njit(cache=True)
+def _clip(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)
+
+
+@njit(cache=True)
+def _wrap(angle: float) -> float:
+    return (angle + pi) % (2 * pi) - pi
+
+
+_TRACK, _TILT = 2.4, 12 * pi / 180
+
+
+class CartPole(ClassicControl):
+    """CartPole-v1: keep a pole upright on a cart."""
+
+    spaces = Spaces(_within(2 * _TRACK, np.inf, 2 * _TILT, np.inf), Discrete(2))
+    own_time_limit = 500
+    start = [-0.05] * 4, [0.05] * 4
+
+    @staticmethod
+    @njit(cache=True)
+    def physics(state: Array, actions: Array, reward: Array, terminated: Array) -> None:
+        dt, mass, pole_mass, half_length = 0.02, 1.1, 0.1, 0.5
+        for copy in range(len(state)):
+            position, speed, tilt, spin = state[copy]
+            force = 10.0 if actions[copy, 0] == 1 else -10.0
+            push = (force + pole_mass * half_length * spin**2 * sin(tilt)) / mass
+            inertia = half_length * (4 / 3 - pole_mass * cos(tilt) ** 2 / mass)
+            toppling = (9.8 * sin(tilt) - cos(tilt) * push) / inertia
+            acceleration = push - pole_mass * half_length * toppling * cos(tilt) / mass
+            position, tilt = position + dt * speed, tilt + dt * spin
+            state[copy] = position, speed + dt * acceleration, tilt, spin + dt * toppling
+            reward[copy] = 1
+            terminated[copy] = abs(position) > _TRACK or abs(tilt) > _TILT
+
+
+Four = tuple[float, float, float, float]
+
+
+@njit(cache=True)
+def _acrobot_rates(state: Four, torque: float) -> Four:
+    """Sutton and Barto's equations for two links of unit mass, length and inertia."""
+    shoulder, elbow, shoulder_speed, elbow_speed = state
+    inertia, coupling = 3.5 + cos(elbow), 1.25 + cos(elbow) / 2
+    lower_weight = 4.9 * sin(shoulder + elbow)
+    swing = sin(elbow) * elbow_speed * (elbow_speed / 2 + shoulder_speed)
+    load = 14.7 * sin(shoulder) + lower_weight - swing
+    drive = torque + coupling / inertia * load - shoulder_speed**2 * sin(elbow) / 2 - lower_weight
+    elbow_rate = drive / (1.25 - coupling**2 / inertia)
+    return shoulder_speed, elbow_speed, -(coupling * elbow_rate + load) / inertia, elbow_rate
+
+
+@njit(cache=True)
+def _moved(at: Four, rates: Four, dt: float) -> Four:
+    return (
+        at[0] + dt * rates[0],
+        at[1] + dt * rates[1],
+        at[2] + dt * rates[2],
+        at[3] + dt * rates[3],
+    )
+
+
+class Acrobot(ClassicControl):
+    """Acrobot-v1: swing the tip of two links above a line."""
+
+    spaces = Spaces(_within(1, 1, 1, 1, 4 * pi, 9 * pi), Discrete(3))
+    own_time_limit = 500
+    start = [-0.1] * 4, [0.1] * 4
+    observe = staticmethod(_angles_as_points)
+
+    @staticmethod
+    @njit(cache=True)
+    def physics(state: Array, actions: Array, reward: Array, terminated: Array) -> None:
+        dt = 0.2
+        for copy in range(len(state)):
+            torque = actions[copy, 0] - 1.0
+            first = probe = end = state[copy, 0], state[copy, 1], state[copy, 2], state[copy, 3]
+            for weight, reach in (1 / 6, 0.5), (1 / 3, 0.5), (1 / 3, 1.0), (1 / 6, 0.0):  # RK4
+                rates = _acrobot_rates(probe, torque)
+                end, probe = _moved(end, rates, weight * dt), _moved(first, rates, reach * dt)
+            state[copy] = _wrap(end[0]), _wrap(end[1]), _clip(end[2], 4 * pi), _clip(end[3], 9 * pi)
+            terminated[copy] = -cos(end[0]) - cos(end[0] + end[1]) > 1
+            reward[copy] = 0 if terminated[copy] else -1
+
+
+class Pendulum(ClassicControl):
+    """Pendulum-v1: swing a weak pendulum up and hold it there."""
+
+    spaces = Spaces(_within(1, 1, 8), _within(2))
+    own_time_limit = 200
+    start = [-pi, -1], [pi, 1]
+    observe = staticmethod(_angles_as_points)
+
+    @staticmethod
+    @njit(cache=True)
+    def physics(state: Array, actions: Array, reward: Array, terminated: Array) -> None:
+        dt = 0.05
+        for copy in range(len(state)):
+            (angle, speed), torque = state[copy], actions[copy, 0]
+            reward[copy] = -(_wrap(angle) ** 2 + 0.1 * speed**2 + 0.001 * torque**2)
+            speed = _clip(speed + dt * (15 * sin(angle) + 3 * torque), 8.0)
+            state[copy] = angle + dt * speed, speed
+
+
+_LEFT_WALL, _RIGHT_WALL, _TOP_SPEED = -1.2, 0.6, 0.07
+_VALLEY = _box([_LEFT_WALL, -_TOP_SPEED], [_RIGHT_WALL, _TOP_SPEED])
+
+
+@njit(cache=True)
+def _drive(car: Array, push: float, flag: float) -> bool:
+    """Move one car, and say whether it has reached the flag."""
+    speed = _clip(car[1] + push - 0.0025 * cos(3 * car[0]), _TOP_SPEED)
+    car[0] = min(max(car[0] + speed, _LEFT_WALL), _RIGHT_WALL)
+    car[1] = 0 if car[0] == _LEFT_WALL and speed < 0 else speed
+    return car[0] >= flag and car[1] >= 0
+
+
+class MountainCar(ClassicControl):
+    """MountainCar-v0: rock a weak car out of a valley."""
+
+    spaces = Spaces(_VALLEY, Discrete(3))
+    own_time_limit = 200
+    start = [-0.6, 0], [-0.4, 0]
+
+    @staticmethod
+    @njit(cache=True)
+    def physics(state: Array, actions: Array, reward: Array, terminated: Array) -> None:
+        for copy in range(len(state)):
+            terminated[copy] = _drive(state[copy], 0.001 * (actions[copy, 0] - 1), 0.5)
+            reward[copy] = -1
+
+
+class MountainCarContinuous(ClassicControl):
+    """MountainCarContinuous-v0: the same valley, with a throttle that costs."""
+
+    spaces = Spaces(_VALLEY, _within(1))
+    own_time_limit = 999
+    start = MountainCar.start
+
+    @staticmethod
+    @njit(cache=True)
+    def physics(state: Array, actions: Array, reward: Array, terminated: Array) -> None:
+        for copy in range(len(state)):
+            terminated[copy] = _drive(state[copy], 0.0015 * actions[copy, 0], 0.45)
+            reward[copy] = 100 * terminated[copy] - 0.1 * actions[copy, 0] ** 2

@@ -1,0 +1,1 @@
+"""Changes to what an agent sees, earns or does."""

@@ -1,0 +1,1 @@
+"""Where an agent keeps its experience."""

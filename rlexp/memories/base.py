@@ -1,0 +1,25 @@
+from abc import ABC, abstractmethod
+
+from rlexp.core import settings
+from rlexp.core.context import Context
+from rlexp.core.state import Stateful
+from rlexp.core.steps import Transition
+
+
+class Memory(Stateful, ABC):
+    class Settings(settings.Settings):
+        pass
+
+    def __init__(self, settings: Settings, context: Context) -> None:
+        self.settings = settings
+        self.spaces = context.spaces
+
+    @abstractmethod
+    def add(self, transition: Transition) -> None: ...
+
+    @abstractmethod
+    def cut_episodes(self) -> None:
+        """Treat the episodes in progress as truncated: the next rows begin new ones."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...

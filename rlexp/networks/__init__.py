@@ -1,0 +1,1 @@
+"""Policies and the layers they are made of."""

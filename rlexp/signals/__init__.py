@@ -1,0 +1,1 @@
+"""Named streams of numbers, their statistics, and where they are written."""

@@ -1,0 +1,88 @@
+"""Named streams of numbers, summarised once a period."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from rlexp.core.state import State, Stateful
+from rlexp.signals.running import RunningStats
+
+_PENDING_VALUES = 1024
+
+
+class Sink(Protocol):
+    def write(self, step: int, values: Mapping[str, float]) -> None: ...
+
+
+class Signal(Stateful):
+    """Mean, deviation, minimum and maximum, in constant memory."""
+
+    saved = ("pending", "minimum", "maximum")
+
+    def __init__(self) -> None:
+        self.stats = RunningStats()
+        self.pending: list[float] = []
+        self.minimum, self.maximum = math.inf, -math.inf
+
+    def add(self, value: float) -> None:
+        self.pending.append(value)
+        if len(self.pending) == _PENDING_VALUES:
+            self._fold()
+
+    def summary(self, name: str) -> dict[str, float]:
+        self._fold()
+        return {
+            name: float(self.stats.mean),
+            f"{name}/std": math.sqrt(self.stats.variance),
+            f"{name}/min": self.minimum,
+            f"{name}/max": self.maximum,
+        }
+
+    def _fold(self) -> None:
+        values, self.pending = np.array(self.pending, np.float64), []
+        self.stats.add(values)
+        self.minimum = float(values.min(initial=self.minimum))
+        self.maximum = float(values.max(initial=self.maximum))
+
+
+class Signals:
+    def __init__(self, sinks: Sequence[Sink] = ()) -> None:
+        self.sinks = list(sinks)
+        self._streams: dict[str, Signal] = {}
+        self._levels: dict[str, float] = {}
+
+    def add(self, name: str, value: float) -> None:
+        """Add a sample to a stream, which is logged with its spread."""
+        if name not in self._streams:
+            self._streams[name] = Signal()
+        self._streams[name].add(float(value))
+
+    def add_all(self, prefix: str, values: Mapping[str, float]) -> None:
+        for name, value in values.items():
+            self.add(f"{prefix}/{name}", value)
+
+    def set(self, name: str, value: float) -> None:
+        """Record a level, such as a count, of which only the latest value is logged."""
+        self._levels[name] = float(value)
+
+    def flush(self, step: int) -> None:
+        """Write what has come in since the last flush."""
+        values = self._levels
+        for name, signal in self._streams.items():
+            values |= signal.summary(name)
+        self._streams, self._levels = {}, {}
+        if values:
+            for sink in self.sinks:
+                sink.write(step, dict(sorted(values.items())))
+
+    def state_dict(self) -> State:
+        streams = {name: signal.state_dict() for name, signal in self._streams.items()}
+        return {"streams": streams, "levels": self._levels}
+
+    def load_state_dict(self, state: State) -> None:
+        self._levels = state["levels"]
+        self._streams = {name: Signal() for name in state["streams"]}
+        for name, signal in self._streams.items():
+            signal.load_state_dict(state["streams"][name])

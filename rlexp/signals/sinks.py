@@ -1,0 +1,83 @@
+"""The files that signals are written to. On resuming, each goes back to where it was saved."""
+
+import csv
+import os
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from rlexp.core.state import State
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def _rewind(path: Path, size: int) -> None:
+    if path.exists() and path.stat().st_size > size:
+        os.truncate(path, size)
+
+
+class CsvSink:
+    NAME = "signals.csv"
+
+    def __init__(self, folder: Path, state: State | None = None) -> None:
+        path, size = folder / self.NAME, state["size"] if state else 0
+        _rewind(path, size)
+        self._file = path.open("a", newline="", encoding="utf-8")
+        self._writer = csv.writer(self._file, lineterminator="\n")
+        if not self._file.tell():
+            self._writer.writerow(["step", "name", "value"])
+
+    def write(self, step: int, values: Mapping[str, float]) -> None:
+        # A spreadsheet would run a name that looks like a formula.
+        self._writer.writerows(
+            (step, f"'{name}" if name.startswith(_FORMULA_STARTS) else name, value)
+            for name, value in values.items()
+        )
+        self._file.flush()
+
+    def state_dict(self) -> State:
+        return {"size": self._file.tell()}
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class TensorBoardSink:
+    PREFIX = "events.out.tfevents."
+
+    def __init__(self, folder: Path, state: State | None = None) -> None:
+        self._sizes: dict[str, int] = dict(state["sizes"]) if state else {}
+        self._next_step: int = state["next_step"] if state else 0
+        for path in folder.glob(f"{self.PREFIX}*.rlexp"):
+            if path.name in self._sizes:
+                _rewind(path, self._sizes[path.name])
+            else:
+                path.unlink()
+        self._name = f"{self.PREFIX}{time.time():.6f}.rlexp"
+        self._file = (folder / self._name).open("wb")
+        self._records = RecordWriter(self._file)
+        self._record(file_version="brain.Event:2")
+        # Tells a TensorBoard that is already running to forget the steps that were rewound.
+        self._record(step=self._next_step, session_log=SessionLog(status=SessionLog.START))
+
+    def write(self, step: int, values: Mapping[str, float]) -> None:
+        scalars = [Summary.Value(tag=name, simple_value=value) for name, value in values.items()]
+        self._record(step=step, summary=Summary(value=scalars))
+        self._next_step = step + 1
+
+    def state_dict(self) -> State:
+        return {
+            "sizes": self._sizes | {self._name: self._file.tell()},
+            "next_step": self._next_step,
+        }
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _record(self, **fields: object) -> None:
+        self._records.write(Event(wall_time=time.time(), **fields).SerializeToString())
+        self._file.flush()
