@@ -58,6 +58,7 @@ def variables(cache: Path) -> dict[str, str]:
     return os.environ | {
         "CUDA_VISIBLE_DEVICES": "",
         "RLEXP_CACHE": str(cache.resolve()),
+        "NUMBA_CACHE_DIR": str(cache.resolve()),
         "JAX_PLATFORMS": "cpu",
         "JAX_COMPILATION_CACHE_DIR": str(cache.resolve()),
         # By default JAX keeps only the programs that took a second to compile.

@@ -1,0 +1,2 @@
+# Any Gymnasium environment: set environment.id
+_target_: rlexp.environments.gym.GymEnvironment

@@ -1,0 +1,2 @@
+# MountainCarContinuous-v0, built in and batched
+_target_: rlexp.environments.classic_control.MountainCarContinuous

@@ -1,0 +1,2 @@
+# Always the policy's best action
+_target_: rlexp.exploration.greedy.Greedy

@@ -1,0 +1,2 @@
+# A sample from the policy's own distribution
+_target_: rlexp.exploration.stochastic.Stochastic

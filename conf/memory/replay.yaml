@@ -1,0 +1,2 @@
+# A ring of past steps, drawn uniformly
+_target_: rlexp.memories.replay.ReplayMemory

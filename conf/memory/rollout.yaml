@@ -1,0 +1,2 @@
+# The latest steps, used once and dropped
+_target_: rlexp.memories.rollout.RolloutMemory

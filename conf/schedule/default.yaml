@@ -1,0 +1,2 @@
+# 100,000 steps with ten test periods: `rlexp list schedule`
+{}

@@ -1,0 +1,26 @@
+"""Fast, repeatable reinforcement-learning experiments from presets."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that `rlexp --help` does not wait for torch.
+_HOMES = {
+    "train": "experiment.api",
+    "resume": "experiment.api",
+    "load_policy": "experiment.checkpoints",
+    "Result": "experiment.folder",
+    "Callback": "graph.callbacks",
+    "RunPhase": "core.phases",
+    "RlexpError": "core.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rlexp' has no attribute {name!r}")
+    return getattr(import_module(f"rlexp.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,56 @@
+"""The `rlexp` command. Each subcommand is a module here with `configure` and `main`."""
+
+import argparse
+import gc
+import signal
+import sys
+from collections.abc import Sequence
+from difflib import get_close_matches
+from importlib import import_module
+from typing import NoReturn
+
+from rlexp.core.errors import RlexpError
+
+# Modules are imported only when used, and import torch only in `main`, so that help is instant.
+COMMANDS = {
+    "list": "show the presets and groups, or the settings of one choice",
+    "resume": "carry an interrupted run on, or extend a finished one",
+    "verify": "train presets on several seeds and check their expected scores",
+}
+
+
+def main(arguments: Sequence[str]) -> int:
+    name, rest = "train", list(arguments) or ["--help"]
+    if rest[0] in COMMANDS:
+        name = rest.pop(0)
+    command = import_module(f"rlexp.cli.{name}")
+    parser = argparse.ArgumentParser(
+        prog="rlexp" if name == "train" else f"rlexp {name}",
+        description=command.__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    if name == "train":
+        rows = "".join(f"  {each:<10}{help}\n" for each, help in COMMANDS.items())
+        parser.epilog = f"commands, each with its own --help:\n{rows}"
+    command.configure(parser)
+    options = parser.parse_intermixed_args(rest)
+    try:
+        if name == "train" and rest[0][:1].isalpha() and "=" not in rest[0]:
+            nearest = get_close_matches(rest[0], COMMANDS, n=1) or [f"preset={rest[0]}"]
+            raise RlexpError(f"There is no command {rest[0]}. Did you mean {nearest[0]}?")
+        return command.main(options)
+    except RlexpError as error:
+        print(f"rlexp: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt as interruption:
+        return 128 + getattr(interruption, "number", signal.SIGINT)
+
+
+def run() -> NoReturn:
+    # Importing torch makes a million lasting objects. Sweeping them over and over, and once more
+    # at exit, would add about half a second.
+    gc.set_threshold(100_000, 50, 100)
+    status = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -1,0 +1,41 @@
+"""Train reinforcement-learning agents from presets.
+
+  rlexp preset=cartpole_ppo                          train
+  rlexp preset=cartpole_dqn agent.lr=1e-3 seed=3     with overrides
+  rlexp environment=gym environment.id=Taxi-v4 agent=ppo schedule.train=500k
+  rlexp -m preset=cartpole_ppo seed=0,1,2            sweep
+  rlexp list                                         presets, environments, agents
+  rlexp list agent=ppo                               settings, defaults and ranges
+  tensorboard --logdir outputs                       curves
+
+Groups are environment, agent, memory, exploration and schedule. A run lands in a new folder
+under outputs/, or in hydra.run.dir.
+"""
+
+from argparse import ArgumentParser, Namespace
+from importlib.metadata import version
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("overrides", nargs="*", metavar="KEY=VALUE", help="a preset, a group's choice or a setting")
+    add("-m", "--multirun", action="store_true", help="run every combination of a=1,2 values")
+    add("-c", "--cfg", choices=["job"], help="print the checked config instead of running")
+    add("--version", action="version", version=f"rlexp {version('rlexp')}")
+
+
+def main(options: Namespace) -> int:
+    from omegaconf import OmegaConf
+
+    from rlexp.experiment.api import run_job
+    from rlexp.experiment.composing import compose, compose_sweep
+    from rlexp.experiment.sweep import run_sweep
+
+    jobs = compose_sweep(options.overrides) if options.multirun else [compose(options.overrides)]
+    if options.cfg:
+        print("---\n".join(OmegaConf.to_yaml(job.config.to_dict()) for job in jobs), end="")
+    elif options.multirun:
+        return 0 if run_sweep(jobs) else 1
+    else:
+        run_job(jobs[0])
+    return 0

@@ -1,0 +1,73 @@
+"""Starting and resuming runs: what the commands and `import rlexp` share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rlexp.core.errors import RlexpError
+from rlexp.experiment.changes import check_adjustable, differences
+from rlexp.experiment.composing import Job, amend, compose
+from rlexp.experiment.config import Config
+from rlexp.experiment.display import Display
+from rlexp.experiment.folder import Result, RunFolder
+from rlexp.experiment.run import run
+from rlexp.graph.callbacks import Callback
+
+
+def train(
+    preset: str | None = None,
+    overrides: Sequence[str] = (),
+    callbacks: Sequence[Callback] = (),
+    quiet: bool = False,
+) -> Result:
+    """Do what `rlexp preset=PRESET OVERRIDES...` does."""
+    chosen = [f"preset={preset}"] if preset else []
+    return run_job(compose([*chosen, *_listed(overrides)]), callbacks, quiet)
+
+
+def resume(
+    folder: str | Path,
+    overrides: Sequence[str] = (),
+    callbacks: Sequence[Callback] = (),
+    quiet: bool = False,
+) -> Result:
+    """Carry a run on from its last checkpoint, exactly as if it had never stopped."""
+    run_folder = RunFolder(folder)
+    values = run_folder.read_config()
+    config = amend(values, _listed(overrides))
+    changed = check_adjustable(amend(values, []), config)
+    return _carry_on(config, run_folder, Display(quiet), callbacks, changed)
+
+
+def run_job(job: Job, callbacks: Sequence[Callback] = (), quiet: bool = False) -> Result:
+    """The same job aimed at its own folder carries on; any other leaves that folder alone."""
+    folder = RunFolder(job.folder)
+    if folder.used:
+        try:
+            different = differences(folder.read_config(), job.config.to_dict())
+        except RlexpError:
+            different = ["files"]
+        if different:
+            raise RlexpError(
+                f"{folder.path} holds another run, with different {', '.join(different[:5])}. "
+                "Choose another hydra.run.dir, or change that run with `rlexp resume`."
+            )
+    return _carry_on(job.config, folder, Display(quiet), callbacks, [])
+
+
+def _carry_on(
+    config: Config,
+    folder: RunFolder,
+    display: Display,
+    callbacks: Sequence[Callback],
+    changed: Sequence[str],
+) -> Result:
+    result = folder.read_result()
+    if result and result.status == "finished" and not changed:
+        display.say("This run has already finished.")
+        display.summarize(result)
+        return result
+    return run(config, folder, display, callbacks, changed)
+
+
+def _listed(overrides: Sequence[str]) -> list[str]:
+    return overrides.split() if isinstance(overrides, str) else list(overrides)

@@ -1,0 +1,38 @@
+"""The presets and config files on offer: the working folder's first, then the shipped ones."""
+
+import sys
+from pathlib import Path
+
+GROUPS = ("environment", "agent", "memory", "exploration", "schedule")
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel holds conf/ and presets/ inside the package; a checkout holds them beside it.
+SHIPPED = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent
+
+
+def roots() -> list[Path]:
+    return [Path.cwd(), SHIPPED]
+
+
+def options(group: str) -> dict[str, Path]:
+    """The files of a group, or of "preset", by name."""
+    folder = "presets" if group == "preset" else f"conf/{group}"
+    found = {
+        path.relative_to(root / folder).with_suffix("").as_posix(): path
+        for root in reversed(roots())
+        for path in (root / folder).rglob("*.yaml")
+    }
+    return dict(sorted(found.items()))
+
+
+def summary(path: Path) -> str:
+    """A config file's first comment."""
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    comments = (line.lstrip("# ") for line in lines if line.startswith("#"))
+    return next((comment for comment in comments if not comment.startswith("@package")), "")
+
+
+def allow_local_imports() -> None:
+    """Let `_target_` and `module:Env-v0` find modules in the working folder, as `python` would."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))

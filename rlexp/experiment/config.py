@@ -1,0 +1,152 @@
+"""A whole experiment's settings, and the checks that they pass before anything runs."""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ValidationError, field_validator
+from pydantic.fields import FieldInfo
+
+from rlexp.agents.base import Agent
+from rlexp.core.errors import RlexpError
+from rlexp.core.settings import (
+    TARGET,
+    Arguments,
+    Count,
+    Part,
+    Settings,
+    find_target,
+    setting,
+    settings_model,
+    subclass_of,
+)
+from rlexp.environments.base import Environment
+from rlexp.exploration.base import Exploration
+from rlexp.graph.callbacks import Callback
+from rlexp.graph.schedule import Schedule
+from rlexp.memories.base import Memory
+
+
+class Config(Settings):
+    name: str = setting("run", "names the run's folder; by default the preset's name")
+    seed: Count = setting(0, "every random stream derives from it", ge=0)
+    device: str = setting("cpu", "cpu, cuda, cuda:N, or auto for a GPU if there is one", True)
+    threads: Count | None = setting(
+        None, "torch's threads; by default 1 for small networks, else up to 8", True, gt=0, le=1024
+    )
+    backend: Literal["auto", "compiled", "eager"] = setting(
+        "auto", "auto compiles runs of 2,000 updates or 50,000 acting steps", adjustable=True
+    )
+    init_from: str | None = setting(None, "a run folder or checkpoint whose weights to start from")
+    environment: Annotated[Part, subclass_of(Environment)] = setting(..., "the task")
+    test_environment: dict[str, Any] = setting({}, "environment settings that differ in tests")
+    agent: Annotated[Part, subclass_of(Agent)] = setting(..., "the algorithm")
+    memory: Annotated[Part, subclass_of(Memory)] = setting(..., "where experience is kept")
+    exploration: Annotated[Part, subclass_of(Exploration)] = setting(..., "how training acts")
+    schedule: Schedule = setting({}, "how long each phase lasts")
+    callbacks: list[Annotated[Part, subclass_of(Callback)]] = setting(
+        [], "your own code in the loop, each a _target_", adjustable=True
+    )
+    expect: dict[str, float] | None = setting(
+        None, "the least final score by measure, which `rlexp verify` checks"
+    )
+
+    @field_validator("device")
+    @classmethod
+    def _known_device(cls, device: str) -> str:
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
+            raise ValueError("should be cpu, cuda, cuda:N or auto")
+        return device
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def environment_for_tests(self, episodes: int) -> Part:
+        target: Any = self.environment.target
+        copies = {"num_envs": min(episodes, target.most_test_copies)}
+        values = merged(self.environment.to_config() | copies, self.test_environment)
+        return Part.from_config(values)
+
+
+def merged(base: Any, changes: Any) -> Any:
+    if not isinstance(base, dict) or not isinstance(changes, dict):
+        return changes
+    return base | {key: merged(base.get(key), value) for key, value in changes.items()}
+
+
+def fields(values: Any, model: Any = Config, path: str = "") -> Iterator[tuple[str, FieldInfo]]:
+    """Every setting that these values could have, by dotted key, going into the parts they name."""
+    values = values if isinstance(values, dict) else {}
+    for name, field in model.model_fields.items():
+        yield path + name, field
+        if inner := _model_of(field, values.get(name)):
+            yield from fields(values.get(name), inner, f"{path}{name}.")
+
+
+def with_defaults(values: dict[str, Any], model: Any = Config) -> dict[str, Any]:
+    """Fill in what is missing, so that an interpolation can refer to any setting."""
+    defaults = {name: f.default for name, f in model.model_fields.items() if not f.is_required()}
+    filled = merged(defaults, values)
+    for name, field in model.model_fields.items():
+        inner = _model_of(field, filled.get(name))
+        if inner and not issubclass(inner, Arguments):
+            filled[name] = with_defaults(filled[name], inner)
+    return filled
+
+
+def _model_of(field: FieldInfo, value: Any) -> type[BaseModel] | None:
+    if not isinstance(value, dict):
+        return None
+    if isinstance(field.annotation, type) and issubclass(field.annotation, Settings):
+        return field.annotation
+    try:
+        return settings_model(find_target(value[TARGET])) if TARGET in value else None
+    except ValueError:
+        return None  # `check` reports it
+
+
+def check(values: dict[str, Any]) -> Config:
+    for group in "environment", "agent":
+        if group not in values:
+            raise RlexpError(
+                f"No {group} is chosen. Give preset=NAME or {group}=NAME: `rlexp list`."
+            )
+    try:
+        config = Config(**values)
+    except ValidationError as error:
+        raise RlexpError(_explain(error, values)) from None
+    try:
+        config.environment_for_tests(1)
+    except ValidationError as error:
+        section = {"test_environment": values["environment"]}
+        raise RlexpError(_explain(error, section, "test_environment")) from None
+    return config
+
+
+def _explain(error: ValidationError, values: dict[str, Any], *section: str) -> str:
+    lines = []
+    for fault in error.errors():
+        key = ".".join(map(str, section + fault["loc"]))
+        if fault["type"] == "extra_forbidden":
+            lines.append(f"There is no setting {key}. The nearest is {_nearest(key, values)}.")
+        elif fault["type"] == "missing":
+            lines.append(f"{key} needs a value.")
+        else:
+            reason = re.sub(r"^(Value error, |Input )", "", fault["msg"])
+            given = "" if isinstance(fault["input"], dict) else f"={fault['input']}"
+            lines.append(f"{key}{given}: {reason}.")
+    return "\n".join(lines)
+
+
+def _nearest(key: str, values: dict[str, Any]) -> str:
+    section, _, name = key.lower().rpartition(".")
+
+    def likeness(candidate: tuple[str, FieldInfo]) -> float:
+        other_section, _, other_name = candidate[0].rpartition(".")
+        spelling = SequenceMatcher(None, name, other_name).ratio()
+        # So that learning_rate finds lr.
+        described = "_" in name and name.replace("_", " ") in (candidate[1].description or "")
+        return max(spelling, 0.85 * described) + 0.2 * (section == other_section)
+
+    return max(fields(values), key=likeness)[0]

@@ -1,0 +1,104 @@
+"""What a run shows: a live bar on a terminal, plain lines anywhere else."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from time import monotonic
+
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from rlexp.experiment.folder import Result
+from rlexp.graph.clock import Clock
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+class Display:
+    """A sink for signals. Everything goes to standard error but the closing summary."""
+
+    def __init__(self, quiet: bool = False) -> None:
+        self.quiet = quiet
+        self.console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
+        self._live = self.console.is_interactive and not quiet
+        self._latest: dict[str, float] = {}
+        self._line_at = monotonic()
+
+    def say(self, message: str) -> None:
+        self.console.print(message, soft_wrap=True)
+
+    @contextmanager
+    def building(self) -> Iterator[None]:
+        message = "Compiling the agent. Later runs of this network will reuse the build."
+        if self._live:
+            with self.console.status(message):
+                yield
+        else:
+            self.say(message)
+            yield
+
+    @contextmanager
+    def watching(self, clock: Clock) -> Iterator[None]:
+        self._clock = clock
+        if self._live:
+            with Live(console=self.console, get_renderable=self._bar, transient=True):
+                yield
+        else:
+            yield
+
+    def write(self, step: int, values: Mapping[str, float]) -> None:
+        self._latest |= values
+        overdue = not self._live and monotonic() - self._line_at > _SECONDS_BETWEEN_LINES
+        if "test/return" in values or overdue:
+            self._line_at = monotonic()
+            self.say(self._status())
+
+    def _status(self) -> str:
+        clock = self._clock
+        parts = [f"{self._share():4.0%}", f"step {clock.steps:>9,}"]
+        for name in "train/return", "test/return":
+            if name in self._latest:
+                parts.append(f"{name} {self._latest[name]:7.5g}")
+        if clock.seconds:
+            parts.append(f"{clock.steps / clock.seconds:,.0f} steps/s")
+        return "  ".join(parts)
+
+    def _share(self) -> float:
+        return self._clock.schedule.train.share(self._clock.train)
+
+    def _bar(self) -> RenderableType:
+        share, line = self._share(), Table.grid(padding=(0, 1))
+        left = f"{self._clock.train.seconds * (1 - share) / share:,.0f} s left" if share else ""
+        line.add_row(ProgressBar(1, share, width=16), Text(f"{self._status()}  {left}"))
+        return line
+
+    def summarize(self, result: Result) -> None:
+        if not self.quiet:
+            print(summary(result), flush=True)
+
+
+def summary(result: Result) -> str:
+    folder = shlex.quote(str(result.folder))
+    rows = {"Run": str(result.folder)}
+    if result.test:
+        rows["Final test"] = f"{_scores(result.test)} (best.pt, step {result.best_step:,})"
+        rows[""] = f"{_scores(result.test_last)} (last.pt)"
+    rows["Curves"] = f"tensorboard --logdir {folder}"
+    if result.status == "finished":
+        rows["Score"] = f"rlexp evaluate {folder}"
+        rows["Python"] = f"policy = rlexp.load_policy({str(result.folder)!r})"
+    else:
+        rows["Go on"] = f"rlexp resume {folder}"
+    heading = (
+        f"{result.status.capitalize()} after {result.env_steps:,} steps and {result.updates:,} "
+        f"updates in {result.seconds:.1f} s "
+        f"({result.train_seconds:.1f} s training, {result.backend})."
+    )
+    return "\n".join([heading, *(f"  {label:<11}{text}" for label, text in rows.items())])
+
+
+def _scores(means: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {value:.5g}" for name, value in means.items())

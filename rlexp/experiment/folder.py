@@ -1,0 +1,106 @@
+"""A run's folder and the text files in it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from filelock import FileLock, Timeout
+from omegaconf import OmegaConf
+
+from rlexp.core.errors import RlexpError
+from rlexp.experiment.checkpoints import replacing
+from rlexp.signals.sinks import CsvSink
+
+Status = Literal["finished", "interrupted", "failed"]
+
+
+@dataclass(frozen=True)
+class Result:
+    folder: Path
+    status: Status
+    env_steps: int  # heatup and train
+    updates: int
+    backend: str
+    seconds: float  # the whole run
+    train_seconds: float  # heatup and train
+    best_step: int | None = None
+    test: dict[str, float] = field(default_factory=dict)  # the final test of best.pt
+    test_last: dict[str, float] = field(default_factory=dict)  # and of last.pt
+    error: str | None = None
+
+
+class RunFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        self.checkpoints = self.path / "checkpoints"
+        self.last = self.checkpoints / "last.pt"
+        self.best = self.checkpoints / "best.pt"
+        self._config = self.path / "config.yaml"
+        self._result = self.path / "result.json"
+        self._history = self.path / "run.json"
+
+    @property
+    def used(self) -> bool:
+        files = self._config, self._result, self.last, self.best, self.path / CsvSink.NAME
+        return any(file.exists() for file in files)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be its only writer. The system frees the lock when its holder dies."""
+        lock = FileLock(self.path / ".lock", blocking=False)
+        try:
+            self.checkpoints.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise RlexpError(f"Another process is running in {self.path}.") from None
+        except OSError as error:
+            raise RlexpError(f"Cannot write to {self.path}: {error.strerror}.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def read_config(self) -> dict[str, Any]:
+        try:
+            values = OmegaConf.to_container(OmegaConf.load(self._config))
+        except (OSError, ValueError, yaml.YAMLError):
+            values = None
+        if not isinstance(values, dict) or "agent" not in values:
+            raise RlexpError(f"{self.path} is not a run folder: it has no readable config.yaml.")
+        return {str(key): value for key, value in values.items()}
+
+    def write_config(self, values: dict[str, Any]) -> None:
+        self.write(self._config.name, OmegaConf.to_yaml(values))
+
+    def read_result(self) -> Result | None:
+        """None while the run is going, or if it was killed."""
+        return Result(self.path, **self._read(self._result)) if self._result.exists() else None
+
+    def write_result(self, result: Result) -> None:
+        values = {key: value for key, value in asdict(result).items() if key != "folder"}
+        self.write(self._result.name, json.dumps(values, indent=2) + "\n")
+
+    def clear_result(self) -> None:
+        self._result.unlink(missing_ok=True)
+
+    def read_history(self) -> list[dict[str, Any]]:
+        """One entry for each time that the run was started or resumed."""
+        return self._read(self._history)["starts"] if self._history.exists() else []
+
+    def add_to_history(self, start: dict[str, Any]) -> None:
+        starts = {"starts": [*self.read_history(), start]}
+        self.write(self._history.name, json.dumps(starts, indent=2) + "\n")
+
+    def write(self, name: str, content: str | bytes) -> None:
+        with replacing(self.path / name) as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+
+    def _read(self, path: Path) -> Any:
+        try:
+            return json.loads(path.read_bytes())
+        except ValueError as error:
+            raise RlexpError(f"{path} is damaged: {error}.") from None

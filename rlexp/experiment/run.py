@@ -1,0 +1,203 @@
+"""One run, from its start or its last checkpoint to its result."""
+
+import copy
+import logging
+import traceback
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from time import perf_counter
+from typing import Any
+
+import torch
+
+from rlexp.core.errors import RlexpError
+from rlexp.core.state import State
+from rlexp.core.streams import Purpose
+from rlexp.experiment import checkpoints, provenance
+from rlexp.experiment.building import build_graph
+from rlexp.experiment.changes import differences
+from rlexp.experiment.config import Config
+from rlexp.experiment.display import Display
+from rlexp.experiment.folder import Result, RunFolder, Status
+from rlexp.experiment.interrupts import deferring_signals
+from rlexp.experiment.runtime import Runtime, repeatable_torch
+from rlexp.experiment.store import RunStore
+from rlexp.experiment.transfer import initialize_from
+from rlexp.graph.callbacks import Callback
+from rlexp.graph.durations import Duration
+from rlexp.graph.testing import mean_measures
+from rlexp.learning.global_random import GlobalRandom
+
+log = logging.getLogger(__name__)
+_EXACTNESS_DEPENDS_ON = ("processor", "versions", "device", "threads", "backend")
+
+
+def run(
+    config: Config,
+    folder: RunFolder,
+    display: Display,
+    callbacks: Sequence[Callback] = (),
+    changed: Sequence[str] = (),
+) -> Result:
+    """`changed` names the settings in which a resumed run departs from its stored config."""
+    with ExitStack() as cleanup:
+        cleanup.enter_context(repeatable_torch())
+        cleanup.enter_context(GlobalRandom().seeded(config.seed, "training globals"))
+        return _Run(config, folder, display, cleanup).start(callbacks, changed)
+
+
+class _Run:
+    def __init__(
+        self, config: Config, folder: RunFolder, display: Display, cleanup: ExitStack
+    ) -> None:
+        self.config = config
+        self.folder = folder
+        self.display = display
+        self.cleanup = cleanup
+        self.began = perf_counter()
+
+    def start(self, callbacks: Sequence[Callback], changed: Sequence[str]) -> Result:
+        # Everything that can be refused comes before the first write.
+        config, folder = self.config, self.folder
+        resuming = folder.used
+        if resuming:
+            self.cleanup.enter_context(folder.locked())
+        history = folder.read_history()
+        saved = checkpoints.load(folder.last) if folder.last.exists() else {}
+        self.began -= saved.get("seconds", 0)
+        horizon = Duration.from_config(history[0]["budget"]) if history else None
+        self.graph = graph = build_graph(config, self.cleanup, callbacks, horizon)
+        runtime = Runtime.choose(config, graph.agent, history[-1] if history else {})
+        if config.init_from and not saved:
+            self.display.say(initialize_from(graph.agent, config.init_from))
+        graph.agent.move_to(torch.device(runtime.device))
+        if saved:
+            self._restore(saved, changed)
+        self.runtime = runtime.prepare(
+            graph.agent, config.backend == "compiled", self.display.building
+        )
+
+        if not resuming:
+            self.cleanup.enter_context(folder.locked())
+            if folder.used:
+                raise RlexpError(f"Another process has just started a run in {folder.path}.")
+        with deferring_signals(graph.interrupt):
+            self._record_start(history, changed)
+            self.store = RunStore(folder, graph, saved, lambda: perf_counter() - self.began)
+            del saved  # it keeps the old checkpoint's file mapped
+            with closing(self.store):
+                result = self._train_and_test()
+            self.display.summarize(result)
+        return result
+
+    def _restore(self, saved: State, changed: Sequence[str]) -> None:
+        graph = self.graph
+        try:
+            graph.load_state_dict(saved["graph"])
+        except (KeyError, ValueError, RuntimeError) as error:
+            raise RlexpError(
+                f"{self.folder.last} does not fit the run's present config and code: {error}"
+            ) from None
+        unused = [key for key in changed if not key.startswith("schedule.")]
+        if graph.finished and unused:
+            raise RlexpError(
+                f"Training is over, so {', '.join(unused)} would have no effect. "
+                "Extend it with schedule.train."
+            )
+        self.display.say(f"Resuming at step {graph.clock.steps:,}.")
+        if reason := graph.environment.inexact:
+            log.warning(
+                f"The environment cannot be restored exactly: {reason}. New episodes begin."
+            )
+
+    def _record_start(self, history: list[dict[str, Any]], changed: Sequence[str]) -> None:
+        folder, graph, runtime = self.folder, self.graph, self.runtime
+        start = provenance.circumstances() | asdict(runtime)
+        if history and (new := differences(_basis(history[-1]), _basis(start))):
+            log.warning(
+                f"{', '.join(new)} changed, so this will not match an unbroken run exactly."
+            )
+        if diff := provenance.git_diff():
+            start["git_diff"] = f"git.{len(history)}.diff" if history else "git.diff"
+            folder.write(start["git_diff"], diff)
+        start |= {
+            "step": graph.clock.steps,
+            "budget": self.config.schedule.train.to_config(),
+            "changed": list(changed),
+            "inexact": graph.environment.inexact,
+        }
+        folder.clear_result()
+        folder.write_config(self.config.to_dict())
+        folder.add_to_history(start)
+        self.display.say(
+            f"Training {self.config.name} for {self.config.schedule.train} ({runtime.backend}, "
+            f"{runtime.device}, threads={runtime.threads}) in {folder.path}"
+        )
+
+    def _train_and_test(self) -> Result:
+        graph = self.graph
+        graph.signals.sinks.append(self.display)
+        try:
+            with self.display.watching(graph.clock):
+                graph.run(self.store)
+                self.store.save_last(periodic=False)
+                scores = {} if graph.interrupted else self._final_tests()
+        except Exception as error:
+            self._conclude("failed", error=f"{type(error).__name__}: {error}")
+            self.folder.write("error.txt", traceback.format_exc())
+            if isinstance(error, RlexpError):
+                raise RlexpError(f"Stopped at step {graph.clock.steps:,}: {error}") from None
+            raise
+        return (
+            self._conclude("interrupted")
+            if graph.interrupted
+            else self._conclude("finished", **scores)
+        )
+
+    def _final_tests(self) -> dict[str, Any]:
+        """Score the best and the last policy on episodes that chose neither."""
+        graph, schedule, best = self.graph, self.config.schedule, self.graph.best
+        policy, count = graph.agent.policy, schedule.final_episodes or schedule.test_episodes
+
+        def play() -> Any:
+            return graph.tester.play(
+                policy, count, Purpose.FINAL_TEST, give_up=lambda: graph.interrupted
+            )
+
+        last_episodes = best_episodes = play()
+        if best.step is None:
+            best.step, best.weights = graph.clock.steps, copy.deepcopy(policy.state_dict())
+            self.store.save_best()
+        elif best.step != graph.clock.steps:
+            policy.load_state_dict(best.weights)
+            best_episodes = play()
+        if not graph.interrupted:
+            for name, episodes in ("final", best_episodes), ("final_last", last_episodes):
+                for episode in episodes:
+                    graph.signals.add_all(name, episode.measures)
+            graph.signals.flush(graph.clock.steps)
+        return {
+            "best_step": best.step,
+            "test": mean_measures(best_episodes),
+            "test_last": mean_measures(last_episodes),
+        }
+
+    def _conclude(self, status: Status, **details: Any) -> Result:
+        clock = self.graph.clock
+        result = Result(
+            folder=self.folder.path,
+            status=status,
+            env_steps=clock.steps,
+            updates=clock.train.updates,
+            backend=self.runtime.backend,
+            seconds=perf_counter() - self.began,
+            train_seconds=clock.seconds,
+            **details,
+        )
+        self.folder.write_result(result)
+        return result
+
+
+def _basis(start: dict[str, Any]) -> dict[str, Any]:
+    return {key: start[key] for key in _EXACTNESS_DEPENDS_ON}

@@ -1,0 +1,76 @@
+"""`init_from`: starting an agent from another run's weights."""
+
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from rlexp.agents.base import Agent
+from rlexp.core.errors import RlexpError
+from rlexp.experiment import checkpoints
+from rlexp.experiment.folder import RunFolder
+from rlexp.learning.adam import Adam
+from rlexp.learning.parameters import Target
+from rlexp.networks.policy import Policy
+from rlexp.signals.running import RunningStats
+
+
+def initialize_from(agent: Agent, source: str) -> str:
+    """Copy whatever matches by name and shape, and say what that was.
+
+    A run folder gives its best policy, and the critics of its last checkpoint.
+    """
+    checkpoint = checkpoints.load(checkpoints.locate(source))
+    last = RunFolder(source).last
+    whole = checkpoints.load(last) if Path(last).exists() else checkpoint
+    saved = whole.get("graph", {}).get("agent", {}) | {"policy": checkpoint["policy"]["weights"]}
+    _check_same_inputs(agent.policy, checkpoint["policy"]["config"]["settings"], source)
+
+    networks = {
+        name: module
+        for name, module in agent.parts(nn.Module).items()
+        if not isinstance(module, Adam | Target)
+    }
+    copied: set[nn.Parameter] = set()
+    for name in sorted(networks, key=lambda name: name == "policy"):  # it wins a shared encoder
+        copied |= _copy_matching(networks[name], saved.get(name, {}))
+    if not copied:
+        raise RlexpError(f"init_from: no weights of {source} fit this agent's networks.")
+    for name, stats in agent.parts(RunningStats).items():
+        if name in saved:
+            stats.load_state_dict(saved[name])
+    for target in agent.parts(Target).values():
+        target.follow()
+
+    fresh = [
+        f"{name}.{key}"
+        for name, module in networks.items()
+        for key, parameter in module.named_parameters()
+        if parameter not in copied
+    ]
+    note = f"Starting from {len(copied)} weight tensors of {source}."
+    return f"{note} These start afresh: {', '.join(fresh)}." if fresh else note
+
+
+def _check_same_inputs(policy: Policy, settings: dict, source: str) -> None:
+    for key in "normalize_observations", "activation":
+        if getattr(policy.settings, key) != settings[key]:
+            raise RlexpError(
+                f"init_from: the weights of {source} mean something only with "
+                f"agent.{key}={str(settings[key]).lower()}."
+            )
+
+
+def _copy_matching(module: nn.Module, saved: dict) -> set[nn.Parameter]:
+    def fits(key: str, value: object) -> bool:
+        if isinstance(value, torch.Tensor):
+            return key in saved and saved[key].shape == value.shape
+        # A layer's extra state goes with its tensors.
+        layer = key.rpartition(".")[0]
+        siblings = (k for k in own if k != key and k.rpartition(".")[0] == layer)
+        return key in saved and all(fits(sibling, own[sibling]) for sibling in siblings)
+
+    own = module.state_dict()
+    matching = {key: saved[key] for key, value in own.items() if fits(key, value)}
+    module.load_state_dict(matching, strict=False)
+    return {parameter for key, parameter in module.named_parameters() if key in matching}

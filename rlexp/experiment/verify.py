@@ -1,0 +1,65 @@
+"""Holding presets to the scores that they promise."""
+
+import math
+from collections.abc import Sequence
+from statistics import median
+
+from rlexp.core.errors import RlexpError
+from rlexp.experiment import catalogue
+from rlexp.experiment.composing import Job, compose_sweep, unchecked
+from rlexp.experiment.folder import Result
+from rlexp.experiment.sweep import run_jobs
+
+_SHARE_TO_PASS = 0.8
+
+
+def verify(names: Sequence[str], overrides: Sequence[str], seeds: range, episodes: int) -> bool:
+    """Print a Markdown table, a row at a time. Says whether every preset passed."""
+    if not seeds:
+        raise RlexpError("--seeds should be 1 or more.")
+    common = [f"seed=range({seeds.start},{seeds.stop})", f"schedule.final_episodes={episodes}"]
+    plans: dict[str, list[Job]] = {}
+    for name in names or catalogue.options("preset"):
+        chosen = [f"preset={name}", *common, *overrides]
+        if unchecked([chosen[0], *overrides])["expect"]:
+            plans[name] = compose_sweep(chosen)
+        elif names:
+            raise RlexpError(f"The preset {name} has no expect: block to be held to.")
+        else:
+            plans[name] = []
+
+    print("| Preset | Expects | Final test of each seed | Steps | Training | Verdict |")
+    print("|---|---|---|---|---|---|", flush=True)
+    return all([_verify(name, jobs) for name, jobs in plans.items()])  # noqa: C419
+
+
+def _verify(name: str, jobs: list[Job]) -> bool:
+    if not jobs:
+        print(f"| `{name}` | | | | | not verified |", flush=True)
+        return True
+    expect = jobs[0].config.expect or {}
+    results = list(run_jobs(jobs, quiet=True))
+    reached = sum(_reaches(result, expect) for result in results)
+    passed = reached >= math.ceil(_SHARE_TO_PASS * len(jobs))
+    finished = [result for result in results if result]
+    cells = [
+        f"`{name}`",
+        ", ".join(f"{measure} {least:g}" for measure, least in expect.items()),
+        ", ".join(_scores(result, expect) for result in results),
+        f"{median(result.env_steps for result in finished):,.0f}" if finished else "",
+        f"{median(result.train_seconds for result in finished):.1f} s" if finished else "",
+        f"{'passed' if passed else 'FAILED'}, {reached} of {len(jobs)}",
+    ]
+    print(f"| {' | '.join(cells)} |", flush=True)
+    return passed
+
+
+def _reaches(result: Result | None, expect: dict[str, float]) -> bool:
+    scores = result.test if result else {}
+    return all(scores.get(measure, -math.inf) >= least for measure, least in expect.items())
+
+
+def _scores(result: Result | None, expect: dict[str, float]) -> str:
+    if result is None:
+        return "failed"
+    return "/".join(f"{result.test.get(measure, math.nan):.4g}" for measure in expect)

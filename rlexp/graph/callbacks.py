@@ -1,0 +1,24 @@
+from typing import TYPE_CHECKING
+
+from rlexp.core.phases import RunPhase
+from rlexp.core.state import Stateful
+from rlexp.core.steps import Episode
+
+if TYPE_CHECKING:
+    from rlexp.graph.manager import GraphManager
+
+
+class Callback(Stateful):
+    """Your own code in the loop. Attributes named in `saved` survive a resume.
+
+    From `graph` it can read `counters` and `agent`, log with `signals.add`, and `finish` early.
+    """
+
+    def on_phase_start(self, graph: "GraphManager", phase: RunPhase) -> None:
+        pass
+
+    def on_phase_end(self, graph: "GraphManager", phase: RunPhase) -> None:
+        pass
+
+    def on_episode_end(self, graph: "GraphManager", phase: RunPhase, episode: Episode) -> None:
+        pass

@@ -1,0 +1,155 @@
+"""The one training loop. It knows phases, counters and periods, and nothing of any algorithm."""
+
+import math
+from collections.abc import Sequence
+from typing import Protocol
+
+from rlexp.agents.base import Agent
+from rlexp.core.errors import RlexpError
+from rlexp.core.phases import RunPhase
+from rlexp.core.state import State, Stateful
+from rlexp.core.steps import Episode
+from rlexp.core.streams import Purpose
+from rlexp.environments.base import Environment
+from rlexp.graph.callbacks import Callback
+from rlexp.graph.clock import Clock
+from rlexp.graph.testing import BestPolicy, Tester
+from rlexp.learning.global_random import GlobalRandom
+from rlexp.signals.signals import Signals
+
+
+class Store(Protocol):
+    def save_last(self, periodic: bool) -> None: ...
+
+    def save_best(self) -> None: ...
+
+
+class GraphManager(Stateful):
+    saved = ("phase", "told_to_finish")
+
+    def __init__(
+        self,
+        environment: Environment,
+        agent: Agent,
+        tester: Tester,
+        clock: Clock,
+        callbacks: Sequence[Callback] = (),
+    ) -> None:
+        self.environment = environment
+        self.agent = agent
+        self.tester = tester
+        self.clock = clock
+        self.callbacks = callbacks
+        self.counters = clock.counters
+        self.signals = Signals()
+        self.best = BestPolicy(clock.schedule)
+        self.global_random = GlobalRandom()
+        self.phase: str | None = None
+        self.told_to_finish = False
+        self.interrupted = False
+
+    @property
+    def finished(self) -> bool:
+        return self.clock.budget_spent or self.best.good_enough or self.told_to_finish
+
+    def finish(self) -> None:
+        """End training after this step, as if its budget were spent."""
+        self.told_to_finish = True
+
+    def interrupt(self) -> None:
+        """Stop after this step, to be resumed later. Safe to call from a signal handler."""
+        self.interrupted = True
+
+    def run(self, store: Store) -> None:
+        # What is due follows from the counters alone, so a run can resume at any turn of the loop.
+        clock = self.clock
+        clock.start()
+        while not self.interrupted:
+            if clock.test_due(closing=self.finished):
+                self._test(store)
+            elif self.finished:
+                self._enter(None)
+                self._log()
+                return
+            elif clock.log_due():
+                self._log()
+            elif clock.checkpoint_due():
+                with clock.checkpointing():
+                    store.save_last(periodic=True)
+            else:
+                self._step(RunPhase.HEATUP if clock.heating_up else RunPhase.TRAIN)
+
+    def _step(self, phase: RunPhase) -> None:
+        self._enter(phase)
+        agent, environment, counters = self.agent, self.environment, self.counters[phase]
+        counters.steps += environment.copies
+        action = agent.act(environment.observation, phase, self.clock.progress)
+        transition, episodes = environment.step(action)
+        agent.observe(transition, phase)
+        self._record(episodes, phase)
+        if phase is RunPhase.TRAIN:
+            for metrics in agent.learn(self.clock.progress, self.signals):
+                _check_finite(metrics)
+                self.signals.add_all("learn", metrics)
+                counters.updates += 1
+                if self.clock.updates_spent:
+                    break
+        self.clock.charge(phase)
+
+    def _test(self, store: Store) -> None:
+        self._enter(RunPhase.TEST)
+        policy, count = self.agent.policy, self.clock.schedule.test_episodes
+        episodes = self.tester.play(
+            policy, count, Purpose.SELECTION, give_up=lambda: self.interrupted
+        )
+        if episodes:
+            self.counters[RunPhase.TEST].steps += sum(int(e.measures["length"]) for e in episodes)
+            self._record(episodes, RunPhase.TEST)
+            if self.best.consider(policy, episodes, self.clock.steps):
+                store.save_best()
+            self.clock.tested()
+            self._enter(None)
+        self.clock.charge(RunPhase.TEST)
+
+    def _record(self, episodes: list[Episode], phase: RunPhase) -> None:
+        for episode in episodes:
+            self.counters[phase].episodes += 1
+            self.signals.add_all(phase, episode.measures)
+            for callback in self.callbacks:
+                callback.on_episode_end(self, phase, episode)
+
+    def _log(self) -> None:
+        for name, value in self.clock.report().items():
+            self.signals.set(name, value)
+        self.signals.flush(self.clock.steps)
+
+    def _enter(self, phase: RunPhase | None) -> None:
+        if phase == self.phase:
+            return
+        ended, self.phase = self.phase, phase
+        for callback in self.callbacks:
+            if ended:
+                callback.on_phase_end(self, RunPhase(ended))
+            if phase:
+                callback.on_phase_start(self, phase)
+
+    def state_dict(self) -> State:
+        callbacks = {name: each.state_dict() for name, each in self._named_callbacks().items()}
+        return super().state_dict() | {"callbacks": callbacks}
+
+    def load_state_dict(self, state: State) -> None:
+        super().load_state_dict(state)
+        for name, callback in self._named_callbacks().items():
+            if name in state["callbacks"]:
+                callback.load_state_dict(state["callbacks"][name])
+        if self.environment.inexact:
+            self.agent.memory.cut_episodes()
+
+    def _named_callbacks(self) -> dict[str, Callback]:
+        return {f"{i} {type(each).__name__}": each for i, each in enumerate(self.callbacks)}
+
+
+def _check_finite(metrics: dict[str, float]) -> None:
+    if not math.isfinite(sum(metrics.values())):
+        name = next(name for name, value in metrics.items() if not math.isfinite(value))
+        raise RlexpError(f"An update gave {metrics[name]} as its {name}. Try a lower agent.lr.")

@@ -1,0 +1,94 @@
+"""Test episodes, on environments of their own, and the best policy that they have found."""
+
+import copy
+import logging
+from collections.abc import Callable
+from statistics import fmean
+
+import numpy as np
+
+from rlexp.core.errors import RlexpError
+from rlexp.core.state import State, Stateful
+from rlexp.core.steps import Episode
+from rlexp.core.streams import EpisodeSeeds, Purpose, random_stream
+from rlexp.environments.base import Environment
+from rlexp.graph.schedule import Schedule
+from rlexp.learning.global_random import GlobalRandom
+from rlexp.networks.policy import Policy
+
+log = logging.getLogger(__name__)
+
+
+class Tester:
+    """Plays the same numbered episodes each time, however many copies there are."""
+
+    def __init__(self, environment: Environment, seed: int, max_steps: int) -> None:
+        self.environment = environment
+        self.seed = seed
+        self.max_steps = max_steps
+
+    def play(
+        self,
+        policy: Policy,
+        count: int,
+        purpose: Purpose,
+        sample: bool = False,
+        give_up: Callable[[], bool] = lambda: False,
+    ) -> list[Episode]:
+        """The first `count` episodes, in order; none if `give_up` comes true first."""
+        environment = self.environment
+        played: dict[int, Episode] = {}
+        rng = random_stream(self.seed, "test actions") if sample else None
+        with GlobalRandom().seeded(self.seed, f"{purpose.name} globals"):
+            environment.reset(EpisodeSeeds(self.seed, purpose), cap=self.max_steps)
+            while len(played) < count:
+                if give_up():
+                    return []
+                for episode in environment.step(policy.choose(environment.observation, rng))[1]:
+                    if episode.number < count:
+                        played[episode.number] = episode
+        episodes = [played[number] for number in range(count)]
+        if cut := self._cut(episodes):
+            log.warning(
+                f"{cut} of {count} test episodes were cut at {self.max_steps:,} steps "
+                "(schedule.test_max_steps), since the environment has no time limit."
+            )
+        return episodes
+
+    def _cut(self, episodes: list[Episode]) -> int:
+        if self.environment.time_limit:
+            return 0
+        return sum(e.truncated and e.measures["length"] == self.max_steps for e in episodes)
+
+
+def mean_measures(episodes: list[Episode]) -> dict[str, float]:
+    """Each measure's mean over the episodes that have it."""
+    names = dict.fromkeys(name for episode in episodes for name in episode.measures)
+    return {name: fmean(e.measures[name] for e in episodes if name in e.measures) for name in names}
+
+
+class BestPolicy(Stateful):
+    saved = ("step", "score", "latest_score", "weights")
+
+    def __init__(self, schedule: Schedule) -> None:
+        self.schedule = schedule
+        self.step: int | None = None
+        self.score = self.latest_score = np.nan
+        self.weights: State = {}
+
+    def consider(self, policy: Policy, episodes: list[Episode], step: int) -> bool:
+        """Keep the policy if none did better. On a tie, the one trained for longer wins."""
+        means, measure = mean_measures(episodes), self.schedule.best_by
+        if measure not in means:
+            raise RlexpError(f"schedule.best_by={measure}, but tests measure {', '.join(means)}.")
+        self.latest_score = means[measure]
+        if self.step is not None and not self.schedule.better(self.latest_score, self.score):
+            return False
+        self.step, self.score = step, self.latest_score
+        self.weights = copy.deepcopy(policy.state_dict())
+        return True
+
+    @property
+    def good_enough(self) -> bool:
+        goal = self.schedule.stop_at
+        return goal is not None and self.schedule.better(self.score, goal)
