@@ -17,6 +17,7 @@ class ClassicControl(Environment):
     """A task whose state is a few numbers, drawn uniformly at the start of an episode."""
 
     saved = ("state",)
+    gymnasium_id: ClassVar[str]
     start: ClassVar[tuple[list[float], list[float]]]  # the lowest and the highest first state
     # (state, actions, reward, terminated): moves the state on and fills in the last two.
     physics: ClassVar[Any]
@@ -78,8 +79,9 @@ _TRACK, _TILT = 2.4, 12 * pi / 180
 
 
 class CartPole(ClassicControl):
-    """CartPole-v1: keep a pole upright on a cart."""
+    """Keep a pole upright on a cart."""
 
+    gymnasium_id = "CartPole-v1"
     spaces = Spaces(_within(2 * _TRACK, np.inf, 2 * _TILT, np.inf), Discrete(2))
     own_time_limit = 500
     start = [-0.05] * 4, [0.05] * 4
@@ -128,8 +130,9 @@ def _moved(at: Four, rates: Four, dt: float) -> Four:
 
 
 class Acrobot(ClassicControl):
-    """Acrobot-v1: swing the tip of two links above a line."""
+    """Swing the tip of two links above a line."""
 
+    gymnasium_id = "Acrobot-v1"
     spaces = Spaces(_within(1, 1, 1, 1, 4 * pi, 9 * pi), Discrete(3))
     own_time_limit = 500
     start = [-0.1] * 4, [0.1] * 4
@@ -151,8 +154,9 @@ class Acrobot(ClassicControl):
 
 
 class Pendulum(ClassicControl):
-    """Pendulum-v1: swing a weak pendulum up and hold it there."""
+    """Swing a weak pendulum up and hold it there."""
 
+    gymnasium_id = "Pendulum-v1"
     spaces = Spaces(_within(1, 1, 8), _within(2))
     own_time_limit = 200
     start = [-pi, -1], [pi, 1]
@@ -183,8 +187,9 @@ def _drive(car: Array, push: float, flag: float) -> bool:
 
 
 class MountainCar(ClassicControl):
-    """MountainCar-v0: rock a weak car out of a valley."""
+    """Rock a weak car out of a valley."""
 
+    gymnasium_id = "MountainCar-v0"
     spaces = Spaces(_VALLEY, Discrete(3))
     own_time_limit = 200
     start = [-0.6, 0], [-0.4, 0]
@@ -198,8 +203,9 @@ class MountainCar(ClassicControl):
 
 
 class MountainCarContinuous(ClassicControl):
-    """MountainCarContinuous-v0: the same valley, with a throttle that costs."""
+    """The same valley, with a throttle that costs."""
 
+    gymnasium_id = "MountainCarContinuous-v0"
     spaces = Spaces(_VALLEY, _within(1))
     own_time_limit = 999
     start = MountainCar.start
