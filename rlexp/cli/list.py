@@ -3,6 +3,7 @@
 rlexp list
 rlexp list agent=ppo       its settings, with their defaults and ranges
 rlexp list schedule
+rlexp list preset=NAME     every setting of a run
 """
 
 import textwrap
@@ -17,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(options: Namespace) -> int:
-    groups = ("preset", *catalogue.GROUPS)
+    groups = catalogue.KINDS
     group, _, choice = (options.what or "").partition("=")
     group = group.removesuffix("s")
     if group and group not in groups:
@@ -28,7 +29,7 @@ def main(options: Namespace) -> int:
     for each in [group] if group else groups:
         print(f"{each}=")
         for name, path in catalogue.options(each).items():
-            print(f"  {name:<26}{catalogue.summary(path)}")
+            print(f"  {name:<25} {catalogue.summary(path)}")
     return 0
 
 

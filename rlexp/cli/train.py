@@ -25,7 +25,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(options: Namespace) -> int:
-    from omegaconf import OmegaConf
+    import yaml
 
     from rlexp.experiment.api import run_job
     from rlexp.experiment.composing import compose, compose_sweep
@@ -33,7 +33,7 @@ def main(options: Namespace) -> int:
 
     jobs = compose_sweep(options.overrides) if options.multirun else [compose(options.overrides)]
     if options.cfg:
-        print("---\n".join(OmegaConf.to_yaml(job.config.to_dict()) for job in jobs), end="")
+        print(yaml.safe_dump_all((job.config.to_dict() for job in jobs), sort_keys=False), end="")
     elif options.multirun:
         return 0 if run_sweep(jobs) else 1
     else:

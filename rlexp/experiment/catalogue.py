@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 GROUPS = ("environment", "agent", "memory", "exploration", "schedule")
+KINDS = ("preset", *GROUPS)
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds conf/ and presets/ inside the package; a checkout holds them beside it.
@@ -14,13 +15,17 @@ def roots() -> list[Path]:
     return [Path.cwd(), SHIPPED]
 
 
-def options(group: str) -> dict[str, Path]:
-    """The files of a group, or of "preset", by name."""
-    folder = "presets" if group == "preset" else f"conf/{group}"
+def folder(kind: str) -> str:
+    return "presets" if kind == "preset" else f"conf/{kind}"
+
+
+def options(kind: str) -> dict[str, Path]:
+    """The files of a group, or of "preset", by name. Editors' hidden copies are left out."""
     found = {
-        path.relative_to(root / folder).with_suffix("").as_posix(): path
-        for root in reversed(roots())
-        for path in (root / folder).rglob("*.yaml")
+        path.relative_to(place).with_suffix("").as_posix(): path
+        for place in (root / folder(kind) for root in reversed(roots()))
+        for path in place.rglob("*.yaml")
+        if not any(part.startswith(".") for part in path.relative_to(place).parts)
     }
     return dict(sorted(found.items()))
 

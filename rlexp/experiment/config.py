@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ValidationError, field_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator
 from pydantic.fields import FieldInfo
 
 from rlexp.agents.base import Agent
 from rlexp.core.errors import RlexpError
+from rlexp.core.schedules import Ramp
 from rlexp.core.settings import (
     TARGET,
     Arguments,
@@ -27,9 +28,12 @@ from rlexp.graph.callbacks import Callback
 from rlexp.graph.schedule import Schedule
 from rlexp.memories.base import Memory
 
+Text = Annotated[str, Field(coerce_numbers_to_str=True)]  # a folder may be called 3
+_PLAIN = (type(None), int, float, str, list, tuple, dict)
+
 
 class Config(Settings):
-    name: str = setting("run", "names the run's folder; by default the preset's name")
+    name: Text = setting("run", "names the run's folder; by default the preset's name")
     seed: Count = setting(0, "every random stream derives from it", ge=0)
     device: str = setting("cpu", "cpu, cuda, cuda:N, or auto for a GPU if there is one", True)
     threads: Count | None = setting(
@@ -38,7 +42,7 @@ class Config(Settings):
     backend: Literal["auto", "compiled", "eager"] = setting(
         "auto", "auto compiles runs of 2,000 updates or 50,000 acting steps", adjustable=True
     )
-    init_from: str | None = setting(None, "a run folder or checkpoint whose weights to start from")
+    init_from: Text | None = setting(None, "a run folder or checkpoint whose weights to start from")
     environment: Annotated[Part, subclass_of(Environment)] = setting(..., "the task")
     test_environment: dict[str, Any] = setting({}, "environment settings that differ in tests")
     agent: Annotated[Part, subclass_of(Agent)] = setting(..., "the algorithm")
@@ -86,7 +90,9 @@ def fields(values: Any, model: Any = Config, path: str = "") -> Iterator[tuple[s
 
 def with_defaults(values: dict[str, Any], model: Any = Config) -> dict[str, Any]:
     """Fill in what is missing, so that an interpolation can refer to any setting."""
-    defaults = {name: f.default for name, f in model.model_fields.items() if not f.is_required()}
+    defaults = {
+        name: f.default for name, f in model.model_fields.items() if isinstance(f.default, _PLAIN)
+    }
     filled = merged(defaults, values)
     for name, field in model.model_fields.items():
         inner = _model_of(field, filled.get(name))
@@ -108,9 +114,11 @@ def _model_of(field: FieldInfo, value: Any) -> type[BaseModel] | None:
 
 def check(values: dict[str, Any]) -> Config:
     for group in "environment", "agent":
-        if group not in values:
+        part = values.get(group)
+        if not isinstance(part, dict) or TARGET not in part:
             raise RlexpError(
-                f"No {group} is chosen. Give preset=NAME or {group}=NAME: `rlexp list`."
+                f"No {group} is chosen. Give {group}=NAME, or a preset=NAME that picks one: "
+                "see `rlexp list`."
             )
     try:
         config = Config(**values)
@@ -119,8 +127,10 @@ def check(values: dict[str, Any]) -> Config:
     try:
         config.environment_for_tests(1)
     except ValidationError as error:
-        section = {"test_environment": values["environment"]}
+        section = {"test_environment": merged(values["environment"], config.test_environment)}
         raise RlexpError(_explain(error, section, "test_environment")) from None
+    except ValueError as error:
+        raise RlexpError(f"test_environment: {error}.") from None
     return config
 
 
@@ -128,25 +138,42 @@ def _explain(error: ValidationError, values: dict[str, Any], *section: str) -> s
     lines = []
     for fault in error.errors():
         key = ".".join(map(str, section + fault["loc"]))
-        if fault["type"] == "extra_forbidden":
+        if fault["type"] == "extra_forbidden" and "." in str(fault["loc"][-1]):
+            lines.append(f"{key}: a YAML file nests keys, one to a line, instead of using dots.")
+        elif fault["type"] == "extra_forbidden":
             lines.append(f"There is no setting {key}. The nearest is {_nearest(key, values)}.")
         elif fault["type"] == "missing":
             lines.append(f"{key} needs a value.")
         else:
             reason = re.sub(r"^(Value error, |Input )", "", fault["msg"])
+            reason = reason.replace("a valid tuple", "a list, such as [64,64]")
             given = "" if isinstance(fault["input"], dict) else f"={fault['input']}"
             lines.append(f"{key}{given}: {reason}.")
-    return "\n".join(lines)
+    return "\n".join(dict.fromkeys(lines))
 
 
 def _nearest(key: str, values: dict[str, Any]) -> str:
-    section, _, name = key.lower().rpartition(".")
+    section, _, name = key.rpartition(".")
+    name = name.lower().replace("-", "_")
 
     def likeness(candidate: tuple[str, FieldInfo]) -> float:
         other_section, _, other_name = candidate[0].rpartition(".")
         spelling = SequenceMatcher(None, name, other_name).ratio()
         # So that learning_rate finds lr.
         described = "_" in name and name.replace("_", " ") in (candidate[1].description or "")
-        return max(spelling, 0.85 * described) + 0.2 * (section == other_section)
+        score = max(spelling, 0.85 * described)
+        # A key of another section is offered only if it is nearly the same word.
+        return score + 0.2 if section == other_section else score * (score > 0.7)
 
-    return max(fields(values), key=likeness)[0]
+    return max([*fields(values), *_fields_at(section, values)], key=likeness)[0]
+
+
+def _fields_at(section: str, values: Any) -> Iterator[tuple[str, FieldInfo]]:
+    """What `fields` does not go into: a part in a list, or a value's ramp."""
+    for name in section.split("."):
+        keyed = {str(i): v for i, v in enumerate(values)} if isinstance(values, list) else values
+        values = keyed.get(name) if isinstance(keyed, dict) else None
+    if isinstance(values, dict) and TARGET in values:
+        yield from fields(values, settings_model(find_target(values[TARGET])), f"{section}.")
+    elif isinstance(values, dict) and values.keys() & Ramp.model_fields.keys():
+        yield from fields(values, Ramp, f"{section}.")

@@ -38,7 +38,8 @@ class Row(NamedTuple):
 
 def settings_of(group: str, choice: str) -> list[Row]:
     """The settings that `group=choice` brings; for a preset, all of them."""
-    values = unchecked([f"{group}={choice}"])
+    host = ["agent=ppo"] if group in ("memory", "exploration") else []  # they come with an agent
+    values = unchecked([*host, f"{group}={choice}"])
     rows = [_row(key, field, values) for key, field in fields(values)]
     return [row for row in rows if group == "preset" or row.key.startswith(f"{group}.")]
 

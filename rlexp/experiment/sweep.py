@@ -1,5 +1,6 @@
 """Several jobs, one after another."""
 
+import gc
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,7 @@ def run_jobs(jobs: Sequence[Job], quiet: bool) -> Iterator[Result | None]:
         except Exception:
             print(f"{job.folder} failed:\n{traceback.format_exc()}", file=sys.stderr)
             yield None
+        gc.collect()  # an agent's parts refer to each other, and its replay may fill the machine
 
 
 def run_sweep(jobs: Sequence[Job]) -> bool:

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import torch
 from torch import nn
 
 from rlexp.agents.base import Agent
@@ -53,24 +52,23 @@ def initialize_from(agent: Agent, source: str) -> str:
 
 
 def _check_same_inputs(policy: Policy, settings: dict, source: str) -> None:
-    for key in "normalize_observations", "activation":
-        if getattr(policy.settings, key) != settings[key]:
-            raise RlexpError(
-                f"init_from: the weights of {source} mean something only with "
-                f"agent.{key}={str(settings[key]).lower()}."
-            )
+    needed = " ".join(
+        f"agent.{key}={str(settings[key]).lower()}"
+        for key in ("normalize_observations", "activation")
+        if getattr(policy.settings, key) != settings[key]
+    )
+    if needed:
+        raise RlexpError(f"init_from: the weights of {source} mean something only with {needed}.")
 
 
 def _copy_matching(module: nn.Module, saved: dict) -> set[nn.Parameter]:
-    def fits(key: str, value: object) -> bool:
-        if isinstance(value, torch.Tensor):
-            return key in saved and saved[key].shape == value.shape
-        # A layer's extra state goes with its tensors.
-        layer = key.rpartition(".")[0]
-        siblings = (k for k in own if k != key and k.rpartition(".")[0] == layer)
-        return key in saved and all(fits(sibling, own[sibling]) for sibling in siblings)
-
+    """A layer is copied whole or not at all: a bias means nothing without its weights."""
     own = module.state_dict()
-    matching = {key: saved[key] for key, value in own.items() if fits(key, value)}
+    misfits = {
+        key.rpartition(".")[0]
+        for key, value in own.items()
+        if key not in saved or getattr(saved[key], "shape", ()) != getattr(value, "shape", ())
+    }
+    matching = {key: saved[key] for key in own if key.rpartition(".")[0] not in misfits}
     module.load_state_dict(matching, strict=False)
     return {parameter for key, parameter in module.named_parameters() if key in matching}

@@ -17,16 +17,20 @@ def verify(names: Sequence[str], overrides: Sequence[str], seeds: range, episode
     """Print a Markdown table, a row at a time. Says whether every preset passed."""
     if not seeds:
         raise RlexpError("--seeds should be 1 or more.")
-    common = [f"seed=range({seeds.start},{seeds.stop})", f"schedule.final_episodes={episodes}"]
+    common = [
+        f"seed=range({seeds.start},{seeds.stop})",
+        f"schedule.final_episodes={episodes}",
+        "hydra.sweep.subdir=${name}_${seed}",  # so that the presets can share a hydra.sweep.dir
+    ]
     plans: dict[str, list[Job]] = {}
     for name in names or catalogue.options("preset"):
-        chosen = [f"preset={name}", *common, *overrides]
-        if unchecked([chosen[0], *overrides])["expect"]:
-            plans[name] = compose_sweep(chosen)
-        elif names:
+        try:
+            expects = unchecked([f"preset={name}", *overrides])["expect"]
+            plans[name] = compose_sweep([f"preset={name}", *common, *overrides]) if expects else []
+        except RlexpError as error:
+            raise RlexpError(f"preset={name}: {error}") from None
+        if names and not expects:
             raise RlexpError(f"The preset {name} has no expect: block to be held to.")
-        else:
-            plans[name] = []
 
     print("| Preset | Expects | Final test of each seed | Steps | Training | Verdict |")
     print("|---|---|---|---|---|---|", flush=True)
@@ -62,4 +66,5 @@ def _reaches(result: Result | None, expect: dict[str, float]) -> bool:
 def _scores(result: Result | None, expect: dict[str, float]) -> str:
     if result is None:
         return "failed"
-    return "/".join(f"{result.test.get(measure, math.nan):.4g}" for measure in expect)
+    test = result.test
+    return "/".join(f"{test[name]:.4g}" if name in test else f"no {name}" for name in expect)

@@ -1,0 +1,121 @@
+"""Presets and config files, read and put together by Hydra."""
+
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.core_plugins.file_config_source import FileConfigSource
+from hydra._internal.utils import create_config_search_path
+from hydra.errors import ConfigCompositionException
+from hydra.plugins.config_source import ConfigResult
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+
+from rlexp.core.errors import RlexpError
+from rlexp.experiment import catalogue
+
+# Hydra composes configs here but launches nothing, so most of its settings would have no effect.
+_HYDRA_IN_USE = (
+    "hydra.run.dir",
+    "hydra.sweep.dir",
+    "hydra.sweep.subdir",
+    "hydra.job.name",
+    "hydra.job.config.override_dirname.exclude_keys",
+    "hydra.job.config.override_dirname.item_sep",
+    "hydra.job.config.override_dirname.kv_sep",
+)
+_HYDRA_AS_IT_IS = (("hydra.job.chdir", False), ("hydra.output_subdir", None))
+
+
+def load(choices: dict[str, str]) -> DictConfig:
+    """The root config with these files picked, by group or as the "preset"."""
+    for group, name in choices.items():
+        _check_exists(group, name)
+    loader = ConfigLoaderImpl(create_config_search_path(None))
+    folders = [root / "conf" for root in catalogue.roots()] + catalogue.roots()
+    loader.repository.sources[:0] = [_Folder("rlexp", f"file://{folder}") for folder in folders]
+    lines = [
+        f"{'presets@_global_' if group == 'preset' else group}='{name}'"
+        for group, name in choices.items()
+    ]
+    try:
+        whole = loader.load_configuration("config", lines, RunMode.RUN)
+    except RecursionError:
+        raise RlexpError(
+            "A config file lists itself in its defaults. To extend a shipped file, give yours "
+            "another name."
+        ) from None
+    except ConfigCompositionException as error:
+        if not re.match("Could not override '(memory|exploration)'", str(error)):
+            raise
+        raise RlexpError(
+            "memory= and exploration= replace what an agent brings. Choose an agent, and let a "
+            "file of your own extend a shipped one, as with `defaults: [dqn]`."
+        ) from None
+    OmegaConf.set_struct(whole, False)
+    return whole
+
+
+class _Folder(FileConfigSource):
+    """Reads each file, and names it in whatever is wrong."""
+
+    def load_config(self, config_path: str) -> ConfigResult:
+        path = Path(self.path, self._normalize_file_name(config_path))
+        try:
+            result = super().load_config(config_path)
+            _tidy(result.config, is_root=config_path == "config")
+        except (OSError, ValueError, yaml.YAMLError, RlexpError) as error:
+            reason = "it is not UTF-8 text." if isinstance(error, UnicodeError) else error
+            raise RlexpError(f"Cannot read {path}: {reason}") from None
+        return result
+
+
+def _tidy(file: Any, is_root: bool) -> None:
+    values: Any = OmegaConf.to_container(file)
+    if not isinstance(values, dict):
+        raise RlexpError("it should hold lines of `key: value`, not a list.")
+    defaults = values.get("defaults", [])
+    if not isinstance(defaults, list):
+        raise RlexpError("defaults should be a list, with lines like `- override /agent: ppo`.")
+    picks = [str(key) for entry in defaults if isinstance(entry, dict) for key in entry]
+    if is_root and "presets@_global_" not in picks:
+        raise RlexpError(f"it hides {catalogue.SHIPPED / 'conf/config.yaml'}. Start from a copy.")
+    for key, value in _leaves(values.get("hydra") or {}, "hydra"):
+        check_has_effect(key, value)
+    for pick in picks:
+        if "hydra/" in pick:
+            check_has_effect(pick.split()[-1], None)
+    for group in *catalogue.GROUPS, "test_environment", "hydra":
+        if values.get(group, ...) is None:  # its lines are commented out, which erases nothing
+            del file[group]
+        elif isinstance(values.get(group), str) and values[group] in catalogue.options(group):
+            raise RlexpError(f"pick it under defaults, as `- override /{group}: {values[group]}`.")
+
+
+def _leaves(values: Any, path: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(values, dict):
+        for key, value in values.items():
+            yield from _leaves(value, f"{path}.{key}")
+    else:
+        yield path, values
+
+
+def check_has_effect(key: str, value: Any) -> None:
+    if key not in _HYDRA_IN_USE and (key, value) not in _HYDRA_AS_IT_IS:
+        raise RlexpError(
+            f"{key} would have no effect. Of Hydra's settings, rlexp takes those that name "
+            "folders: hydra.run.dir, hydra.sweep.dir and hydra.sweep.subdir."
+        )
+
+
+def _check_exists(group: str, name: str) -> None:
+    if name not in (known := catalogue.options(group)):
+        nearest = get_close_matches(name, known, n=1, cutoff=0)[0]
+        raise RlexpError(
+            f"There is no {group} {name}. The nearest is {nearest}: see `rlexp list`. Your own "
+            f"would be {catalogue.folder(group)}/NAME.yaml in the working folder."
+        )

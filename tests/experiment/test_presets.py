@@ -1,0 +1,38 @@
+import math
+
+import pytest
+
+from rlexp import RlexpError
+from rlexp.experiment import catalogue
+from rlexp.experiment.composing import compose
+from rlexp.experiment.config import fields
+
+PRESETS = sorted(path.stem for path in (catalogue.SHIPPED / "presets").glob("*.yaml"))
+SHRUNK = {
+    "environment.num_envs": 2,
+    "environment.workers": 0,
+    "memory.capacity": 200,
+    "agent.rollout_steps": 8,
+    "agent.batch_size": 8,
+    "agent.train_every": 4,
+    "schedule.heatup": 20,
+    "schedule.train": "3updates",
+    "schedule.stop_at": "null",
+    "schedule.final_episodes": 1,
+    "test_environment.max_steps": 5,
+}
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_a_shipped_preset_says_what_it_is_and_makes_updates(name, here, train):
+    assert catalogue.summary(catalogue.options("preset")[name])
+    has = dict(fields(compose([f"preset={name}"]).config.to_dict()))
+    shrunk = [f"{key}={value}" for key, value in SHRUNK.items() if key in has or "test_" in key]
+    try:
+        result = train(*shrunk, preset=name)
+    except RlexpError as error:
+        if "pip install" in str(error):
+            pytest.skip(str(error))
+        raise
+    assert (result.status, result.updates) == ("finished", 3)
+    assert math.isfinite(result.test["return"])
