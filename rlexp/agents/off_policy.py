@@ -9,13 +9,10 @@ from torch import Tensor
 from rlexp.agents.base import Agent
 from rlexp.core.settings import Count, setting
 from rlexp.core.steps import Batch
-from rlexp.core.trees import Tree, leaves
+from rlexp.core.trees import Array, Tree
 from rlexp.learning.step import Metrics
 from rlexp.memories.replay import ReplayMemory
 from rlexp.signals.signals import Signals
-
-# Minibatches are drawn several at a time, which is faster, up to this size.
-_BYTES_AT_ONCE = 1 << 20
 
 
 class OffPolicyAgent(Agent):
@@ -40,7 +37,6 @@ class OffPolicyAgent(Agent):
         observation, number = self.spaces.blank_observation(rows), np.zeros(rows, np.float32)
         example = Batch(observation, self.spaces.actions.blank(rows), number, number, observation)
         self.update_step = self.make_update(self.update, example, self.update_noise(rows))
-        self._batches_at_once = max(1, _BYTES_AT_ONCE // sum(a.nbytes for a in leaves(example)))
 
     @abstractmethod
     def update(self, batch: Batch, noise: Tree) -> dict[str, Tensor]:
@@ -68,11 +64,12 @@ class OffPolicyAgent(Agent):
         self.policy.normalizer.refresh()
         self.dials.turn_to(progress)
         gamma = settings.gamma(progress)
-        for made in range(0, due, self._batches_at_once):
-            shape = min(self._batches_at_once, due - made), settings.batch_size
-            rows = self.memory.draw(*shape)
+
+        def gather(rows: Array) -> tuple[Batch, Tree]:
             batches = self.memory.gather(rows, gamma, settings.n_step, self.reward_filter)
-            yield from self.update_step.each(batches, self.update_noise(*shape))
+            return batches, self.update_noise(*rows.shape)
+
+        yield from self.update_step.each(self.memory.draw(due, settings.batch_size), gather)
 
     def before_updates(self) -> None:
         """Called after every training step, whether or not updates are due."""

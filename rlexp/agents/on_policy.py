@@ -1,5 +1,6 @@
 """Agents that learn from each rollout of their own policy, and then drop it."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -24,6 +25,8 @@ from rlexp.networks.heads import ChoiceHead, GaussianHead
 from rlexp.networks.layers import MLP, Activation, initialize_orthogonally
 from rlexp.signals.running import RunningStats
 from rlexp.signals.signals import Signals
+
+_PADDING = -1  # fills a short last minibatch, with weight 0
 
 
 class Experience(NamedTuple):
@@ -73,11 +76,8 @@ class OnPolicyAgent(Agent):
         self.value_stats = RunningStats()
 
         self.rollout_rows = settings.rollout_steps * self.copies
-        rows = min(settings.batch_size, self.rollout_rows)
-        minibatches = -(-self.rollout_rows // rows)
-        # A short last minibatch is padded with rows of weight 0.
-        real = (np.arange(minibatches * rows) < self.rollout_rows).reshape(minibatches, rows)
-        self.weights = (real / real.sum(axis=1, keepdims=True)).astype(np.float32)
+        self.batch_rows = rows = min(settings.batch_size, self.rollout_rows)
+        self.minibatches = math.ceil(self.rollout_rows / rows)
         number = np.zeros(rows, np.float32)
         observation, action = self.spaces.blank_observation(rows), self.spaces.actions.blank(rows)
         example = Experience(observation, action, number, number, number)
@@ -89,7 +89,7 @@ class OnPolicyAgent(Agent):
 
     @property
     def updates_per_step(self) -> float:
-        return self.settings.epochs * len(self.weights) / self.rollout_rows
+        return self.settings.epochs * self.minibatches / self.rollout_rows
 
     def store(self, transition: Transition, phase: RunPhase) -> None:
         if phase is RunPhase.TRAIN:  # heatup's actions are not the policy's
@@ -101,10 +101,12 @@ class OnPolicyAgent(Agent):
         experience = self.appraise(self.memory.take(), progress, signals)
         self.policy.normalizer.refresh()
         self.dials.turn_to(progress)
-        order = np.zeros(self.weights.shape, np.int64)
-        for _ in range(self.settings.epochs):
-            order.ravel()[: self.rollout_rows] = self.rng.permutation(self.rollout_rows)
-            yield from self.update_step.each(take(experience, order), self.weights)
+
+        def gather(rows: Array) -> tuple[Experience, Array]:
+            real = rows != _PADDING
+            return take(experience, rows), real / real.sum(axis=1, keepdims=True)
+
+        yield from self.update_step.each(self._shuffled_minibatches(), gather)
 
     def actor_critic(self, observation: Observation) -> tuple[Any, Tensor]:
         observation = self.policy.normalizer(observation)
@@ -129,6 +131,14 @@ class OnPolicyAgent(Agent):
             self.value_stats.add(targets)
         targets = self.value_stats.normalize(targets)
         return Experience(rollout.observation, rollout.action, log_probs, advantages, targets)
+
+    def _shuffled_minibatches(self) -> Array:
+        order = np.full((self.settings.epochs, self.minibatches * self.batch_rows), _PADDING)
+        real = order[:, : self.rollout_rows]
+        real[:] = np.arange(self.rollout_rows)
+        if self.minibatches > 1:
+            self.rng.permuted(real, axis=1, out=real)
+        return order.reshape(-1, self.batch_rows)
 
     def _assess(self, rollout: Transition) -> tuple[Array, Array, Array]:
         """The actions' log-probabilities, and the values before and after them."""

@@ -16,6 +16,10 @@ class PPO(OnPolicyAgent):
         ent_coef: Amount = setting(0.0, "the weight of the entropy bonus")
         vf_coef: Amount = setting(0.5, "the weight of the value loss")
 
+    def setup(self) -> None:
+        super().setup()
+        self.require(self.batch_rows > 1, "two rows or more in a minibatch, to compare advantages")
+
     def update(self, batch: Experience, weight: Tensor) -> dict[str, Tensor]:
         def mean(values: Tensor) -> Tensor:
             return (weight * values).sum()

@@ -82,7 +82,7 @@ class SAC(OffPolicyAgent):
         features = features.detach()
         action, log_prob = actor.decide(features, observation).sample_with_log_prob(noise[1])
         policy_loss = (temperature * log_prob - self.critics(features, action).amin(0)).mean()
-        self.actor_optimizer.step(policy_loss, dials.lr, dials.max_grad_norm)
+        actor_grad_norm = self.actor_optimizer.step(policy_loss, dials.lr, dials.max_grad_norm)
 
         entropy = -log_prob.detach().mean()
         excess = entropy - dials.target_entropy * action.shape[-1]
@@ -94,4 +94,5 @@ class SAC(OffPolicyAgent):
             "entropy": entropy,
             "temperature": temperature,
             "grad_norm": grad_norm,
+            "actor_grad_norm": actor_grad_norm,
         }

@@ -38,8 +38,8 @@ class Actions(ABC):
     def random(self, rng: np.random.Generator, rows: int, mask: Array | None) -> Array: ...
 
     @abstractmethod
-    def decode(self, actions: Array) -> Array:
-        """The same rows in the environment's units."""
+    def decode(self, actions: Array, xp: Any = np) -> Array:
+        """The same rows in the environment's units. An export passes torch as the library `xp`."""
 
     def unpack(self, decoded: Array) -> Any:
         """One decoded row as a member of the action space."""
@@ -63,6 +63,7 @@ class DiscreteActions(Actions):
     def __init__(self, space: gym.Space) -> None:
         super().__init__(space)
         self.first, self.sizes = map(np.concatenate, zip(*map(choices, self.leaves), strict=True))
+        self._shifted = bool(self.first.any())
         self.outputs = int(self.sizes.sum())
         self.starts = self.sizes.cumsum() - self.sizes
         self.widest = int(self.sizes.max())
@@ -77,8 +78,8 @@ class DiscreteActions(Actions):
         legal = self.exists if mask is None else mask[:, self.grid] & self.exists
         return np.where(legal, self.noise(rng, rows), -np.inf).argmax(-1)
 
-    def decode(self, actions: Array) -> Array:
-        return actions + self.first
+    def decode(self, actions: Array, xp: Any = np) -> Array:
+        return actions + self.first if self._shifted else actions
 
     def read_mask(self, mask: Any) -> Array:
         flat = np.hstack(mask) if isinstance(mask, tuple | list) else np.ravel(mask)
@@ -119,6 +120,6 @@ class ContinuousActions(Actions):
     def random(self, rng: np.random.Generator, rows: int, mask: Array | None) -> Array:
         return rng.uniform(-1, 1, (rows, self.parts)).astype(np.float32)
 
-    def decode(self, actions: Array) -> Array:
-        decoded = np.minimum(np.maximum(actions * self.scale + self.centre, self.low), self.high)
-        return np.where(self.whole, decoded.round(), decoded) if self._rounds else decoded
+    def decode(self, actions: Array, xp: Any = np) -> Array:
+        decoded = xp.minimum(xp.maximum(actions * self.scale + self.centre, self.low), self.high)
+        return xp.where(self.whole, decoded.round(), decoded) if self._rounds else decoded

@@ -35,6 +35,8 @@ class ValueSchedule:
     def __post_init__(self) -> None:
         if not self.points or any(a[0] >= b[0] for a, b in pairwise(self.points)):
             raise ValueError("should be [progress, value] pairs in rising order of progress")
+        if not all(0 <= progress <= 1 for progress, _ in self.points):
+            raise ValueError("should give progress as a share of the budget, from 0 to 1")
         if self.exponential and any(value <= 0 for _, value in self.points):
             raise ValueError("an exponential schedule needs a start and an end above 0")
 

@@ -63,7 +63,7 @@ class Part:
     settings: Settings
 
     @classmethod
-    def of(cls, target: Callable[..., Any], **values: Any) -> "Part":
+    def of(cls, target: Callable[..., Any], /, **values: Any) -> "Part":
         return cls(target, settings_model(target)(**values))
 
     @classmethod
@@ -72,7 +72,7 @@ class Part:
             return config
         if not isinstance(config, dict) or TARGET not in config:
             raise ValueError(f"should name a class with {TARGET}")
-        values = dict(config)
+        values = {str(key): value for key, value in config.items()}
         return cls.of(find_target(values.pop(TARGET)), **values)
 
     @property

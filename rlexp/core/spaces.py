@@ -38,7 +38,11 @@ class Leaf:
 
     @property
     def channels_last(self) -> bool:
-        return len(self.shape) >= 3 and self.shape[-1] < self.shape[-3]
+        """The two equal sides are the picture; failing that, channels are the shorter end."""
+        if len(self.shape) < 3:
+            return False
+        first, middle, last = self.shape[-3:]
+        return first == middle or (middle != last and last < first)
 
     @property
     def is_image(self) -> bool:

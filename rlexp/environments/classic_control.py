@@ -28,6 +28,8 @@ class ClassicControl(Environment):
         self._width = high - self._low
         self.state = np.zeros((self.copies, len(high)))
         self._never = np.zeros(self.copies, bool)
+        # numba loads its code at the first call, which belongs to setting up and not to training.
+        self.advance(self.spaces.actions.decode(self.spaces.actions.blank(self.copies)))
 
     def begin(self, copies: Array, seeds: list[int]) -> Observation:
         draws = [np.random.default_rng(seed).random(len(self._low)) for seed in seeds]

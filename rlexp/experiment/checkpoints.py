@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,7 +14,7 @@ import numpy as np
 import torch
 
 from rlexp.core.errors import RlexpError
-from rlexp.core.settings import TARGET, find_target
+from rlexp.core.settings import TARGET
 from rlexp.core.state import State
 from rlexp.networks.policy import Policy
 
@@ -105,31 +107,35 @@ def load_policy(path: str | Path, trust: bool = False) -> Policy:
     `trust` the file to choose what is imported.
     """
     saved = load(locate(path))["policy"]
-    for name in _targets(saved["config"]):
-        _check_target(name, trust)
-    with torch.random.fork_rng(devices=[]):
-        policy = Policy.from_config(saved["config"])
-    policy.load_state_dict(saved["weights"])
+    if not trust:
+        for name in _targets(saved["config"]):
+            _check_harmless(name)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            policy = Policy.from_config(saved["config"])
+        policy.load_state_dict(saved["weights"])
+    except (ValueError, RuntimeError) as error:
+        raise RlexpError(f"Cannot rebuild the policy of {path}: {error}") from None
     return policy
 
 
 def _targets(config: Any) -> Iterator[str]:
     if isinstance(config, dict):
         if TARGET in config:
-            yield config[TARGET]
-        for value in config.values():
+            yield str(config[TARGET])
+        config = list(config.values())
+    if isinstance(config, list | tuple):
+        for value in config:
             yield from _targets(value)
 
 
-def _check_target(name: str, trust: bool) -> None:
-    module = name.rpartition(".")[0]
-    if not (trust or module.startswith("rlexp.") or module in sys.modules):
+def _check_harmless(name: str) -> None:
+    """Refuse what would import a new module, or call anything but a network's constructor."""
+    module, _, attribute = name.rpartition(".")
+    if module.startswith("rlexp.networks.") and find_spec(module):
+        import_module(module)
+    if module not in sys.modules:
         raise RlexpError(f"The policy needs {name}. Import {module} first, or pass trust=True.")
-    try:
-        target = find_target(name)
-    except ValueError as error:
-        raise RlexpError(f"The policy needs its network's code: {error}.") from None
-    if not (trust or (isinstance(target, type) and issubclass(target, torch.nn.Module))):
-        raise RlexpError(
-            f"The policy would call {name}, which is no torch module. Pass trust=True."
-        )
+    target = vars(sys.modules[module]).get(attribute)
+    if not (isinstance(target, type) and issubclass(target, torch.nn.Module)):
+        raise RlexpError(f"The policy calls {name}, which is no torch module. Pass trust=True.")

@@ -9,7 +9,6 @@ from typing import Any, Literal
 
 import yaml
 from filelock import FileLock, Timeout
-from omegaconf import OmegaConf
 
 from rlexp.core.errors import RlexpError
 from rlexp.experiment.checkpoints import replacing
@@ -66,15 +65,15 @@ class RunFolder:
 
     def read_config(self) -> dict[str, Any]:
         try:
-            values = OmegaConf.to_container(OmegaConf.load(self._config))
+            values = yaml.safe_load(self._config.read_bytes())
         except (OSError, ValueError, yaml.YAMLError):
             values = None
         if not isinstance(values, dict) or "agent" not in values:
             raise RlexpError(f"{self.path} is not a run folder: it has no readable config.yaml.")
-        return {str(key): value for key, value in values.items()}
+        return values
 
     def write_config(self, values: dict[str, Any]) -> None:
-        self.write(self._config.name, OmegaConf.to_yaml(values))
+        self.write(self._config.name, yaml.safe_dump(values, sort_keys=False, allow_unicode=True))
 
     def read_result(self) -> Result | None:
         """None while the run is going, or if it was killed."""

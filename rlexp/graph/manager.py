@@ -127,10 +127,11 @@ class GraphManager(Stateful):
         if phase == self.phase:
             return
         ended, self.phase = self.phase, phase
-        for callback in self.callbacks:
-            if ended:
+        if ended:
+            for callback in self.callbacks:
                 callback.on_phase_end(self, RunPhase(ended))
-            if phase:
+        if phase:
+            for callback in self.callbacks:
                 callback.on_phase_start(self, phase)
 
     def state_dict(self) -> State:

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import math
 from collections.abc import Callable
 from statistics import fmean
 
@@ -68,12 +69,12 @@ def mean_measures(episodes: list[Episode]) -> dict[str, float]:
 
 
 class BestPolicy(Stateful):
-    saved = ("step", "score", "latest_score", "weights")
+    saved = ("step", "score", "weights")
 
     def __init__(self, schedule: Schedule) -> None:
         self.schedule = schedule
         self.step: int | None = None
-        self.score = self.latest_score = np.nan
+        self.score = math.nan
         self.weights: State = {}
 
     def consider(self, policy: Policy, episodes: list[Episode], step: int) -> bool:
@@ -81,10 +82,9 @@ class BestPolicy(Stateful):
         means, measure = mean_measures(episodes), self.schedule.best_by
         if measure not in means:
             raise RlexpError(f"schedule.best_by={measure}, but tests measure {', '.join(means)}.")
-        self.latest_score = means[measure]
-        if self.step is not None and not self.schedule.better(self.latest_score, self.score):
+        if not (math.isnan(self.score) or self.schedule.better(means[measure], self.score)):
             return False
-        self.step, self.score = step, self.latest_score
+        self.step, self.score = step, means[measure]
         self.weights = copy.deepcopy(policy.state_dict())
         return True
 

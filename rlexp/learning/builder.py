@@ -3,6 +3,7 @@
 It runs apart from training, so that builds go side by side and their memory is given back.
 """
 
+import gc
 import runpy
 import sys
 from pathlib import Path
@@ -25,7 +26,7 @@ def tanh(x: Tensor) -> Any:
     if x.dtype != torch.float32:
         return NotImplemented
     x = x.clamp(-8, 8)
-    return x * _polynomial(_TANH_P, x * x) / _polynomial(_TANH_Q, x * x)
+    return tracing.stored(x * _polynomial(_TANH_P, x * x) / _polynomial(_TANH_Q, x * x))
 
 
 def _polynomial(coefficients: tuple[float, ...], x: Tensor) -> Any:
@@ -39,7 +40,7 @@ def thin_product(a: Tensor, b: Tensor) -> Any:
     """Unroll the thin side, so that each loop runs along contiguous memory and can be fused."""
     (rows, inner), columns = a.shape, b.shape[1]
     if inner <= _THIN:
-        b = b if b.stride(1) == 1 else tracing.contiguous_once(b)
+        b = b if b.stride(1) == 1 else tracing.stored(b)
         return sum(a[:, k, None] * b[k] for k in range(inner))
     if columns <= _THIN and a.stride(0) == 1:
         return torch.stack([(a.T * b[:, j, None]).sum(0) for j in range(columns)], 1)
@@ -66,6 +67,7 @@ REWRITES: dict[Any, Any] = {
 
 
 def main(source: Path, threads: int) -> None:
+    gc.disable()  # a short life full of imports
     torch.set_num_threads(threads)
     program = runpy.run_path(str(source))
     inputs = [torch.zeros(shape, dtype=dtype) for dtype, shape in program["LAYOUTS"]]

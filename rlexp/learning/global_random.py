@@ -38,8 +38,7 @@ class GlobalRandom:
         random.seed(seeds[0])
         np.random.seed(seeds[1])
         torch.default_generator.manual_seed(seeds[2])
-        if torch.cuda.is_initialized():
-            torch.cuda.manual_seed(seeds[2])
+        torch.cuda.manual_seed(seeds[2])
         try:
             yield
         finally:

@@ -10,6 +10,7 @@ from torch import Tensor
 from rlexp.core.trees import Array, Tree, leaves, map_leaves
 
 Metrics = dict[str, float]
+_BYTES_GATHERED = 1 << 18  # stays in the processor's cache
 
 
 class Step:
@@ -24,7 +25,8 @@ class Step:
 
     def move_to(self, device: torch.device) -> None:
         self.device = device
-        if device.type == "cuda":
+        self._on_gpu = device.type == "cuda"
+        if self._on_gpu:
             self.inputs = map_leaves(Tensor.pin_memory, self.inputs)
         self._slots = [tensor.numpy() for tensor in leaves(self.inputs)]
         self._shapes = [slot.shape for slot in self._slots]
@@ -42,14 +44,23 @@ class Step:
             np.copyto(slot, array)
         return self._run()
 
-    def each(self, *arguments: Tree) -> Iterator[Any]:
-        """Run once for each entry along the arguments' first axis."""
-        arrays = leaves(arguments)
-        self._check([array.shape[1:] for array in arrays])
-        for entries in zip(*arrays, strict=True):
-            for slot, entry in zip(self._slots, entries, strict=True):
-                np.copyto(slot, entry)
-            yield self._run()
+    def each(self, batches: Array, gather: Callable[[Array], tuple[Tree, ...]]) -> Iterator[Any]:
+        """Run once for each line of row numbers in `batches`.
+
+        `gather` turns several lines at a time into arguments, which is faster than one by one.
+        """
+        at_once = max(1, _BYTES_GATHERED // sum(slot.nbytes for slot in self._slots))
+        for start in range(0, len(batches), at_once):
+            arrays = leaves(gather(batches[start : start + at_once]))
+            self._check([array.shape[1:] for array in arrays])
+            pairs = [
+                (slot, array.astype(slot.dtype, casting="same_kind", copy=False))
+                for slot, array in zip(self._slots, arrays, strict=True)
+            ]
+            for line in range(len(arrays[0])):
+                for slot, array in pairs:
+                    slot[...] = array[line]
+                yield self._run()
 
     def _arguments(self) -> Tree:
         return map_leaves(lambda tensor: tensor.to(self.device, non_blocking=True), self.inputs)
@@ -61,7 +72,7 @@ class Step:
             )
 
     def _run(self) -> Any:
-        return (self.compiled or self.evaluate)().cpu().numpy()
+        return (self.compiled or self.evaluate)().numpy(force=self._on_gpu)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A copy must not go on writing to the original's tensors.

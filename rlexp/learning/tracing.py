@@ -50,8 +50,9 @@ class Recording(TorchDispatchMode):
     @contextmanager
     def undone(self) -> Iterator[None]:
         """Put the inputs and the random state back afterwards."""
+        gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
         try:
-            with torch.random.fork_rng(devices=[]):
+            with torch.random.fork_rng(devices=gpus):
                 yield
         finally:
             for tensor, original in zip(self.inputs, self._originals, strict=True):
@@ -127,11 +128,11 @@ def build(
     shutil.move(str(aot_compile(graph, tuple(inputs), options=options)), library)
 
 
-def contiguous_once(matrix: Tensor) -> Tensor:
-    """A row-major copy. Inductor would fuse `contiguous` away and gather at every use."""
+def stored(tensor: Tensor) -> Tensor:
+    """A contiguous copy in memory. Left alone, Inductor would work it out again at every use."""
     from torch._inductor.inductor_prims import force_stride_order
 
-    return force_stride_order(matrix, (matrix.shape[1], 1))
+    return force_stride_order(tensor, torch.empty(tensor.shape, device="meta").stride())
 
 
 def load(library: Path, inputs: list[Tensor]) -> Callable[[], Tensor]:

@@ -66,18 +66,20 @@ class RunningStats(Stateful):
         return values * self.scale + self.mean
 
     def _fold(self) -> None:
-        if self._pending_values:
-            samples = np.concatenate(self._pending, dtype=np.float64)
-            self._pending, self._pending_values = [], 0
-            mean = samples.sum(axis=0) / len(samples)
-            variance = np.square(samples - mean).sum(axis=0) / len(samples)
-            self._combine(len(samples), mean, variance)
+        if not self._pending_values:
+            return
+        samples = np.concatenate(self._pending, dtype=np.float64)
+        self._pending, self._pending_values = [], 0
+        decay = 1 - 1 / self.horizon if self.horizon else 1.0
+        self._count *= decay ** len(samples)
+        weights = decay ** np.arange(len(samples))[::-1] if self.horizon else None
+        mean = np.average(samples, axis=0, weights=weights)
+        variance = np.average(np.square(samples - mean), axis=0, weights=weights)
+        self._combine(len(samples) if weights is None else float(weights.sum()), mean, variance)
 
     def _combine(self, count: float, mean: Array, variance: Array) -> None:
         if count == 0:
             return
-        if self.horizon:
-            self._count *= (1 - 1 / self.horizon) ** count
         self._count += count
         share, shift = count / self._count, mean - self._mean
         self._mean = self._mean + share * shift
