@@ -8,8 +8,6 @@ environment:
   num_envs: 16
 agent:
   lr: {start: 2e-3, end: 0}
-  gamma: 0.98
-  gae_lambda: 0.8
   rollout_steps: 32
   batch_size: 128
   epochs: 6
