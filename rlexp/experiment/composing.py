@@ -93,8 +93,7 @@ def _compose(lines: Sequence[str], loaded: dict[str, DictConfig]) -> DictConfig:
         if not is_choice(override):
             apply(override, whole)
 
-    picked = whole.hydra.runtime.choices
-    usual_name = choices.get("preset") or f"{picked.get('environment')}_{picked.get('agent')}"
+    usual_name = choices.get("preset") or _task_and_agent(whole)
     naming = whole.hydra.job.config.override_dirname
     own = [each for each in overrides if not is_for_hydra(each)]
     whole.hydra.job.override_dirname = get_overrides_dirname(
@@ -103,6 +102,12 @@ def _compose(lines: Sequence[str], loaded: dict[str, DictConfig]) -> DictConfig:
     whole.merge_with(with_defaults({"name": usual_name} | _plain(whole, resolve=False)))
     HydraConfig.instance().cfg = cast(Any, whole)  # for ${hydra:...}
     return whole
+
+
+def _task_and_agent(whole: DictConfig) -> str:
+    picked = whole.hydra.runtime.choices
+    task = OmegaConf.select(whole, "environment.id", throw_on_resolution_failure=False)
+    return re.sub(r"[^\w.-]+", "_", f"{task or picked.get('environment')}_{picked.get('agent')}")
 
 
 def _job(whole: DictConfig, folder: Path, overrides: Sequence[str]) -> Job:
@@ -130,9 +135,9 @@ def _load_choices(choices: dict[str, str]) -> DictConfig:
     mixed |= {group: merged(mixed[group], files[group]) for group in replaced}
     for key in sorted(dict(fields(tuned)).keys() - dict(fields(mixed)).keys()):
         group, _, name = key.partition(".")
-        if group in replaced and name in mixed[group]:
-            del mixed[group][name]
-            log.warning(f"Leaving out the preset's {key}, which {choices[group]} does not have.")
+        for section in [group, f"test_{group}"] if group in replaced else []:
+            if mixed.get(section, {}).pop(name, ...) is not ...:
+                log.warning(f"Leaving out the preset's {section}.{name}: {picked[group]} has none.")
     whole.update(mixed)
     return whole
 

@@ -33,7 +33,9 @@ _PLAIN = (type(None), int, float, str, list, tuple, dict)
 
 
 class Config(Settings):
-    name: Text = setting("run", "names the run's folder; by default the preset's name")
+    name: Text = setting(
+        "run", "names the run's folder; by default the preset, or the task and agent"
+    )
     seed: Count = setting(0, "every random stream derives from it", ge=0)
     device: str = setting("cpu", "cpu, cuda, cuda:N, or auto for a GPU if there is one", True)
     threads: Count | None = setting(

@@ -71,6 +71,8 @@ class _Folder(FileConfigSource):
         except (OSError, ValueError, yaml.YAMLError, RlexpError) as error:
             reason = "it is not UTF-8 text." if isinstance(error, UnicodeError) else error
             raise RlexpError(f"Cannot read {path}: {reason}") from None
+        if config_path.startswith("presets/"):  # also one that a preset in another folder extends
+            result.header["package"] = "_global_"
         return result
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import pytest
 import torch
 import yaml
 
+from rlexp.cli import train as train_command
 from rlexp.cli.main import COMMANDS
 from tests.support.runs import signals
 from tests.support.working_folder import QUICK, TINY_PPO, contents, write
@@ -149,6 +151,13 @@ def test_the_config_is_printed_instead_of_run(cli, here):
     assert not list(here.iterdir())
 
 
+def test_the_examples_in_the_help_are_valid(cli):
+    examples = re.findall(r"^ *rlexp ((?!list)\S.*?)(?:  |$)", train_command.__doc__, re.M)
+    assert len(examples) >= 4
+    for example in examples:
+        assert cli(*example.split(), "--cfg", "job").status == 0
+
+
 def test_a_sweeps_job_equals_the_same_run_alone(cli):
     assert cli("-m", *TINY_PPO, "seed=0,1", "hydra.sweep.dir=sweep").status == 0
     cli(*TINY_PPO, "seed=1", "hydra.run.dir=alone")
@@ -179,6 +188,7 @@ def test_help_and_the_list_do_not_wait_for_torch(here):
     lines = [[], ["--version"], ["list"], *([name, "--help"] for name in COMMANDS)]
     script = f"""
 import contextlib, sys
+from rlexp.cli import train as train_command
 from rlexp.cli.main import main
 for line in {lines}:
     with contextlib.suppress(SystemExit):

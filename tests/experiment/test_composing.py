@@ -22,6 +22,7 @@ TUNED = """
       - override /agent: dqn
       - _self_
     environment: {id: CartPole-v1, num_envs: 3}
+    test_environment: {kwargs: {sutton_barto_reward: true}}
     agent: {lr: {start: 0.5, end: 0}, gamma: 0.5, hidden: [7], double: false}
     memory: {capacity: 77}
     exploration: {epsilon: 0.3}
@@ -186,6 +187,10 @@ class TestOwnFiles:
         settings = config("preset=more").agent.settings
         assert (settings.gamma(0), settings.hidden) == (0.75, (7,))
 
+    def test_it_may_do_so_from_a_subfolder(self):
+        write("presets/paper/more.yaml", "defaults: [/presets/tuned]\nseed: 3")
+        assert config("preset=paper/more").agent == config("preset=tuned").agent
+
     def test_a_section_whose_lines_are_commented_out_erases_nothing(self):
         write("presets/more.yaml", "defaults: [tuned, _self_]\nagent:\n#  gamma: 0.75\n")
         assert config("preset=more").agent == config("preset=tuned").agent
@@ -234,6 +239,10 @@ class TestFolders:
         folders = {job("preset=tuned").folder for _ in range(4)}
         assert len(folders) == 4
         assert {folder.parent for folder in folders} == {Path("outputs/tuned")}
+
+    def test_without_a_preset_it_is_named_after_the_task_and_agent(self):
+        folder = job("environment=gym environment.id=mine:ALE/Pong-v5 agent=dqn").folder
+        assert folder.parent == Path("outputs/mine_ALE_Pong-v5_dqn")
 
     def test_a_folder_is_named_by_time_and_overrides(self):
         line = "seed=2 preset=tuned hydra.run.dir=${now:%Y}/${hydra.job.override_dirname}"

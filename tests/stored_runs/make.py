@@ -1,0 +1,55 @@
+"""Store small interrupted runs in today's format, for later versions to be tested against.
+
+Run `python -m tests.stored_runs.make` when the format's number goes up.
+"""
+
+import contextlib
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import rlexp
+from rlexp.experiment.checkpoints import FORMAT
+
+HERE = Path(__file__).parent
+COMMON = (
+    "agent.hidden=[8] agent.batch_size=16 agent.lr={start:1e-2,end:0} environment.num_envs=2 "
+    "schedule.train=400 schedule.test_every=100 schedule.test_episodes=2 backend=eager"
+)
+RUNS = {
+    "gym_ppo": "environment=gym environment.id=CartPole-v1 agent=ppo agent.rollout_steps=16",
+    "cartpole_dqn": "environment=cartpole agent=dqn memory.capacity=150 schedule.heatup=40",
+}
+
+
+class InterruptHalfway(rlexp.Callback):
+    def on_episode_end(self, graph, phase, episode):
+        if phase is rlexp.RunPhase.TRAIN and graph.clock.progress > 0.5:
+            graph.interrupt()
+
+
+def actions(folder):
+    """What the run's policy does on some fixed observations."""
+    policy = rlexp.load_policy(folder)
+    return [int(policy.act(row)) for row in np.sin(np.arange(160.0) ** 2).reshape(-1, 4)]
+
+
+def make(name, into):
+    line = f"{RUNS[name]} {COMMON} hydra.run.dir={name}"
+    # Outside any repository, so that no commit or diff is recorded.
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        folder = rlexp.train(None, line.split(), [InterruptHalfway()], quiet=True).folder
+        history = json.loads((folder / "run.json").read_text())
+        history["starts"][0] |= {"command": f"rlexp {line}", "processor": "unknown"}
+        (folder / "run.json").write_text(json.dumps(history, indent=2) + "\n")
+        (folder / "actions.json").write_text(json.dumps(actions(folder)) + "\n")
+        shutil.rmtree(into / name, ignore_errors=True)
+        shutil.copytree(folder, into / name, ignore=shutil.ignore_patterns(".lock"))
+
+
+if __name__ == "__main__":
+    for each in RUNS:
+        make(each, HERE / f"format_{FORMAT}")
