@@ -8,13 +8,12 @@ environment:
   num_envs: 16
 agent:
   lr: {start: 2e-3, end: 0}
-  gamma: 0.95
-  gae_lambda: 0.9
+  gamma: 0.98
   rollout_steps: 64
   batch_size: 128
   epochs: 8
 schedule:
-  train: 100k
+  train: 200k
   test_episodes: 50
 expect:
   return: -200

@@ -61,7 +61,7 @@ def _carry_on(
     callbacks: Sequence[Callback],
     changed: Sequence[str],
 ) -> Result:
-    result = folder.read_result()
+    result = folder.read_result() if folder.used else None
     if result and result.status == "finished" and not changed:
         display.say("This run has already finished.")
         display.summarize(result)

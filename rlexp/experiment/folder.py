@@ -1,6 +1,7 @@
 """A run's folder and the text files in it."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -33,6 +34,8 @@ class Result:
 
 
 class RunFolder:
+    TRACEBACK = "error.txt"
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
         self.checkpoints = self.path / "checkpoints"
@@ -45,7 +48,7 @@ class RunFolder:
     @property
     def used(self) -> bool:
         files = self._config, self._result, self.last, self.best, self.path / CsvSink.NAME
-        return any(file.exists() for file in files)
+        return any(os.path.exists(file) for file in files)  # noqa: PTH110 (it never raises)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -85,6 +88,7 @@ class RunFolder:
 
     def clear_result(self) -> None:
         self._result.unlink(missing_ok=True)
+        (self.path / self.TRACEBACK).unlink(missing_ok=True)
 
     def read_history(self) -> list[dict[str, Any]]:
         """One entry for each time that the run was started or resumed."""

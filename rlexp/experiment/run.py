@@ -1,6 +1,7 @@
 """One run, from its start or its last checkpoint to its result."""
 
 import copy
+import gc
 import logging
 import traceback
 from collections.abc import Sequence
@@ -30,6 +31,7 @@ from rlexp.graph.testing import mean_measures
 from rlexp.learning.global_random import GlobalRandom
 
 log = logging.getLogger(__name__)
+_STEPS_WORTH_COLLECTING = 200_000
 _EXACTNESS_DEPENDS_ON = ("processor", "versions", "device", "threads", "backend")
 
 
@@ -44,7 +46,10 @@ def run(
     with ExitStack() as cleanup:
         cleanup.enter_context(repeatable_torch())
         cleanup.enter_context(GlobalRandom().seeded(config.seed, "training globals"))
-        return _Run(config, folder, display, cleanup).start(callbacks, changed)
+        result = _Run(config, folder, display, cleanup).start(callbacks, changed)
+    if result.env_steps > _STEPS_WORTH_COLLECTING:
+        gc.collect()  # an agent's parts refer to each other, which keeps its replay alive
+    return result
 
 
 class _Run:
@@ -63,8 +68,8 @@ class _Run:
         resuming = folder.used
         if resuming:
             self.cleanup.enter_context(folder.locked())
-        history = folder.read_history()
-        saved = checkpoints.load(folder.last) if folder.last.exists() else {}
+        history = folder.read_history() if resuming else []
+        saved = checkpoints.load(folder.last) if resuming and folder.last.exists() else {}
         self.began -= saved.get("seconds", 0)
         horizon = Duration.from_config(history[0]["budget"]) if history else None
         self.graph = graph = build_graph(config, self.cleanup, callbacks, horizon)
@@ -145,7 +150,7 @@ class _Run:
                 scores = {} if graph.interrupted else self._final_tests()
         except Exception as error:
             self._conclude("failed", error=f"{type(error).__name__}: {error}")
-            self.folder.write("error.txt", traceback.format_exc())
+            self.folder.write(RunFolder.TRACEBACK, traceback.format_exc())
             if isinstance(error, RlexpError):
                 raise RlexpError(f"Stopped at step {graph.clock.steps:,}: {error}") from None
             raise

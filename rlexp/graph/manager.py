@@ -68,8 +68,9 @@ class GraphManager(Stateful):
             if clock.test_due(closing=self.finished):
                 self._test(store)
             elif self.finished:
-                self._enter(None)
-                self._log()
+                if self.phase or clock.log_owed:  # neither, if it was resumed after this point
+                    self._enter(None)
+                    self._log()
                 return
             elif clock.log_due():
                 self._log()

@@ -123,7 +123,8 @@ def _check_against_eager(step: Step, recording: Recording, compiled: Callable[[]
             _scramble(step)
             before = [tensor.double().clone() for tensor in recording.inputs]
             output = run().double()
-            return [output, *(new - old for new, old in zip(recording.inputs, before, strict=True))]
+            pairs = zip(recording.inputs, before, strict=True)
+            return [output, *(new.double() - old for new, old in pairs)]
 
     for expected, found in zip(effects(step.evaluate), effects(compiled), strict=True):
         # Loose, because Adam's first step blows rounding errors up wherever a gradient is near 0.
