@@ -105,9 +105,12 @@ def _compose(lines: Sequence[str], loaded: dict[str, DictConfig]) -> DictConfig:
 
 
 def _task_and_agent(whole: DictConfig) -> str:
-    picked = whole.hydra.runtime.choices
-    task = OmegaConf.select(whole, "environment.id", throw_on_resolution_failure=False)
-    return re.sub(r"[^\w.-]+", "_", f"{task or picked.get('environment')}_{picked.get('agent')}")
+    def name(group: str) -> Any:
+        keys = f"{group}.id", f"hydra.runtime.choices.{group}", f"{group}.{TARGET}"
+        names = (OmegaConf.select(whole, key, throw_on_resolution_failure=False) for key in keys)
+        return next(filter(None, names), group)
+
+    return re.sub(r"[^\w.-]+", "_", f"{name('environment')}_{name('agent')}")
 
 
 def _job(whole: DictConfig, folder: Path, overrides: Sequence[str]) -> Job:

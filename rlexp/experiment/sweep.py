@@ -14,15 +14,16 @@ from rlexp.experiment.folder import Result
 def run_jobs(jobs: Sequence[Job], quiet: bool) -> Iterator[Result | None]:
     """A job that fails is reported at once and gives None; the others still run."""
     for job in jobs:
+        result = None
         try:
-            yield run_job(job, quiet=quiet)
+            result = run_job(job, quiet=quiet)
         except RlexpError as error:
             print(f"{job.folder} failed: {error}", file=sys.stderr)
-            yield None
         except Exception:
             print(f"{job.folder} failed:\n{traceback.format_exc()}", file=sys.stderr)
-            yield None
-        gc.collect()  # an agent's parts refer to each other, and its replay may fill the machine
+        if result is None:
+            gc.collect()  # its traceback kept its replay alive, which may fill the machine
+        yield result
 
 
 def run_sweep(jobs: Sequence[Job]) -> bool:

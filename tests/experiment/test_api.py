@@ -66,15 +66,15 @@ def test_training_twice_gives_one_result_and_leaves_the_process_as_it_was(here):
     assert agent_state(first.folder) == agent_state(second.folder)
 
 
-def test_a_finished_run_lets_go_of_its_memory(here):
+def test_a_long_run_lets_go_of_its_memory(here):
     class Watcher(rlexp.Callback):
         def on_phase_start(self, graph, phase):
             memories.append(weakref.ref(graph.agent.memory))
 
-    memories = []
+    memories, long = [], ["environment.num_envs=5000", "schedule.heatup=200k"]
     gc.disable()  # as good as the command's own, very patient, setting
     try:
-        rlexp.train(None, TINY_PPO, [Watcher()], quiet=True)
+        rlexp.train(None, [*TINY_PPO, *long], [Watcher()], quiet=True)
         assert memories[0]() is None
     finally:
         gc.enable()

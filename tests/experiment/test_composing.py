@@ -195,6 +195,15 @@ class TestOwnFiles:
         write("presets/more.yaml", "defaults: [tuned, _self_]\nagent:\n#  gamma: 0.75\n")
         assert config("preset=more").agent == config("preset=tuned").agent
 
+    def test_a_class_needs_no_file_in_conf(self):
+        write("mine.py", f"from {CartPole.__module__} import CartPole\nclass Pole(CartPole): ...")
+        result = config("environment._target_=mine.Pole environment.num_envs=2 agent=ppo")
+        assert (result.environment.name, result.name) == ("mine.Pole", "mine.Pole_ppo")
+
+    def test_an_agent_file_without_a_memory_is_told_how_to_get_one(self):
+        write("conf/agent/bare.yaml", f"_target_: {DQN.__module__}.DQN")
+        assert "`defaults: [dqn]`" in refusal("environment=cartpole agent=bare memory=replay")
+
     def test_they_win_a_name_clash(self):
         write("presets/cartpole_ppo.yaml", PICKS + "seed: 5")
         write("conf/schedule/default.yaml", "train: 42")

@@ -1,8 +1,10 @@
 """`kill -9` leaves no trace in what a run learns or logs."""
 
+import os
 import random
 import signal
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -68,6 +70,29 @@ def test_a_killed_command_frees_its_folder_and_resumes_exactly(cli, here):
     assert_same_run(folder, here / "unbroken")
 
 
+@pytest.mark.full
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_the_whole_job_and_its_workers_saves_first(cli, here, number):
+    """A terminal and a scheduler both signal every process of a job."""
+    line = [*TASKS["python"]["ppo"].split(), *SMALL_AGENTS["ppo"], *SCHEDULE]
+    line += ["backend=eager", "agent.lr=1e-3", "schedule.train=100M"]
+    job = partial(subprocess.Popen, start_new_session=True)
+    with command(*line, "environment.workers=2", "hydra.run.dir=run", cwd=here, start=job) as run:
+        try:
+            assert any("test/return" in report for report in run.stderr)
+            os.killpg(run.pid, number)
+            assert "Traceback" not in run.communicate(timeout=120)[1]
+        finally:
+            run.kill()
+    stopped = RunFolder("run").read_result()
+    assert (run.returncode, stopped.status) == (128 + number, "interrupted")
+
+    budget = f"schedule.train={stopped.env_steps + 100}"
+    cli("resume", "run", budget, "environment.workers=0")
+    cli(*line, budget, "hydra.run.dir=unbroken")
+    assert_same_run(here / "run", here / "unbroken")
+
+
 def twenty_moments(rng):
     """In the order of training, so that each resume gets further than the one before."""
     places = ["training"] * 7 + ["testing", "saving", "syncing"] * 2
@@ -84,7 +109,7 @@ def twenty_moments(rng):
         Moment("start-up", 0, rng.randint(1, 20_000)),
         *moments,
         Moment("saving", HEATUP + TRAIN, rng.randint(1, 300)),
-        Moment("final test", 0, rng.randint(1, 2000)),
+        Moment("final test", 0, rng.randint(1, 800)),
         Moment("result", 0, rng.randint(1, 30)),
     ]
 

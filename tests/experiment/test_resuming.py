@@ -79,6 +79,13 @@ def test_a_signal_saves_and_the_same_command_carries_on(cli, finished, name):
     assert_same_run(RUN, finished)
 
 
+def test_a_second_ctrl_c_does_not_wait_and_loses_only_the_latest_steps(cli, finished):
+    write("order", "SIGINT SIGINT")
+    assert cli(*DQN).status == 130
+    assert "Resuming at step 140" in cli("resume", RUN).err
+    assert_same_run(RUN, finished)
+
+
 def test_a_run_that_dies_in_its_final_test_logs_nothing_twice(cli, finished):
     shutil.copytree(finished, RUN)
     RunFolder(RUN).clear_result()

@@ -22,7 +22,7 @@ from tests.support.runs import agent_state, plain, signals
 
 
 class Trap(Callback):
-    """Past `step`, does once what the file `order` says: "hang", "raise" or a signal's name."""
+    """Past `step`, does once what the file `order` says: "hang", "raise" or names of signals."""
 
     def __init__(self, step, order):
         self.step, self.order = step, Path(order)
@@ -38,7 +38,8 @@ class Trap(Callback):
         elif what == "raise":
             raise RuntimeError("the trap")
         else:
-            signal.raise_signal(signal.Signals[what])
+            for name in what.split():
+                signal.raise_signal(signal.Signals[name])
 
 
 def trap(step, order):
@@ -73,6 +74,15 @@ _PLACES = {
 }
 
 
+_SLOW_IMPORTS = [
+    "gymnasium.envs.mujoco",
+    "numba",
+    "pytest",
+    "rlexp.experiment.api",
+    EventAccumulator.__module__,
+]
+
+
 def kill_at(moment, *arguments):
     """Run the command in a new process until `kill -9` ends it, and return its exit code.
 
@@ -80,8 +90,7 @@ def kill_at(moment, *arguments):
     a server that has done the imports, which would otherwise take most of the time.
     """
     context = multiprocessing.get_context("forkserver")
-    slow = ["pytest", "rlexp.experiment.api", "torch._dynamo", "torch._inductor", "numba"]
-    context.set_forkserver_preload([*slow, "gymnasium.envs.mujoco", EventAccumulator.__module__])
+    context.set_forkserver_preload(_SLOW_IMPORTS)
     process = context.Process(target=_victim, args=(moment, [str(word) for word in arguments]))
     process.start()
     process.join()
