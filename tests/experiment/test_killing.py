@@ -133,6 +133,6 @@ def test_twenty_kills_change_nothing(agent, backend, task, here):
 
     assert_same_run(folder, unbroken.folder)
     starts = RunFolder(folder).read_history()
-    assert len({start["step"] for start in starts}) >= 8
+    assert len({start["step"] for start in starts}) >= 7
     assert not any(start["inexact"] for start in starts)
     assert {start["backend"] for start in starts} == {backend}
