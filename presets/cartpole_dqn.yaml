@@ -7,9 +7,10 @@ defaults:
 environment:
   num_envs: 4
 agent:
-  lr: {start: 1e-3, end: 0}
+  lr: {start: 2e-3, end: 0}
   hidden: [64, 64]
-  n_step: 5
+  n_step: 20
+  normalize_observations: true
   train_every: 32
   gradient_steps: 8
   target_update_interval: 256
