@@ -7,7 +7,7 @@ GROUPS = {"capacity": "memory", "epsilon": "exploration"}
 
 # rlexp's extras that the peers lack, switched off.
 EXTRAS_OFF: dict[type, dict[str, object]] = {
-    PPO: {"normalize_values": False},
+    PPO: {"normalize_values": False, "log_std_init": 0},
     DQN: {"double": False, "dueling": False, "n_step": 1},
 }
 

@@ -92,7 +92,21 @@ class Row:
         return replace(self, steps=self.heatup + cycles * self.cycle_steps)
 
 
-# RL Baselines3 Zoo's recipes, with B, C and D cut short.
+_PRESET_PPO = PPO(
+    lr=Linear(5e-4, 0.0),
+    gamma=0.99,
+    batch_size=64,
+    hidden=(64, 64),
+    activation="tanh",
+    max_grad_norm=0.5,
+    normalize_observations=True,
+    rollout_steps=256,
+    epochs=10,
+    gae_lambda=0.95,
+    clip_range=0.2,
+)
+
+# RL Baselines3 Zoo's recipes, with B, C and D cut short; then the start of two rlexp presets.
 ROWS = {
     "A": Row(
         env_id="CartPole-v1",
@@ -173,4 +187,12 @@ ROWS = {
             tau=0.005,
         ),
     ),
+    "E": Row(
+        env_id="LunarLander-v3",
+        peers=("sb3",),
+        num_envs=16,
+        steps=40_960,
+        agent=replace(_PRESET_PPO, lr=Linear(1e-3, 0), gamma=0.999, gae_lambda=0.98, ent_coef=0.01),
+    ),
+    "F": Row(env_id="Hopper-v5", peers=("sb3",), num_envs=8, steps=40_960, agent=_PRESET_PPO),
 }
