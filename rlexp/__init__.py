@@ -8,6 +8,8 @@ _HOMES = {
     "train": "experiment.api",
     "resume": "experiment.api",
     "load_policy": "experiment.checkpoints",
+    "evaluate": "experiment.evaluation",
+    "export": "experiment.exporting",
     "Result": "experiment.folder",
     "Callback": "graph.callbacks",
     "RunPhase": "core.phases",

@@ -15,6 +15,8 @@ from rlexp.core.errors import RlexpError
 COMMANDS = {
     "list": "show the presets and groups, or the settings of one choice",
     "resume": "carry an interrupted run on, or extend a finished one",
+    "evaluate": "score a run's policy on fresh episodes, and film one",
+    "export": "write a run's policy as ONNX and as a torch.export program",
     "verify": "train presets on several seeds and check their expected scores",
 }
 

@@ -35,6 +35,7 @@ class Tester:
         purpose: Purpose,
         sample: bool = False,
         give_up: Callable[[], bool] = lambda: False,
+        before_step: Callable[[], None] = lambda: None,
     ) -> list[Episode]:
         """The first `count` episodes, in order; none if `give_up` comes true first."""
         environment = self.environment
@@ -45,6 +46,7 @@ class Tester:
             while len(played) < count:
                 if give_up():
                     return []
+                before_step()
                 for episode in environment.step(policy.choose(environment.observation, rng))[1]:
                     if episode.number < count:
                         played[episode.number] = episode

@@ -1,0 +1,141 @@
+"""Scoring a saved policy on fresh episodes."""
+
+import json
+import logging
+import math
+import re
+import secrets
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from statistics import NormalDist
+
+import numpy as np
+
+from rlexp.core.errors import RlexpError
+from rlexp.core.streams import Purpose
+from rlexp.experiment.building import build_tester
+from rlexp.experiment.checkpoints import load_policy, locate
+from rlexp.experiment.composing import amend
+from rlexp.experiment.folder import RunFolder
+from rlexp.experiment.runtime import repeatable_torch
+from rlexp.experiment.video import film
+
+log = logging.getLogger(__name__)
+_CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    interval: tuple[float, float] | None  # 95%, for the mean; one episode gives none
+    values: list[float]  # of the episodes that have this measure, in order
+
+    @classmethod
+    def of(cls, values: list[float], counts_steps: bool = False) -> "Estimate":
+        count, mean = len(values), float(np.mean(values))
+        if count == 1:
+            return cls(mean, None, values)
+        if set(values) <= {0, 1} and not counts_steps:
+            # Wilson's interval: Student's would call five successes in five a certainty.
+            pull = NormalDist().inv_cdf((1 + _CONFIDENCE) / 2) ** 2 / count
+            centre = (mean + pull / 2) / (1 + pull)
+            reach = math.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
+            return cls(mean, (round(centre - reach, 12), round(centre + reach, 12)), values)
+        reach = _student(count - 1) * float(np.std(values, ddof=1)) / math.sqrt(count)
+        return cls(mean, (mean - reach, mean + reach), values)
+
+    def __str__(self) -> str:
+        if self.interval is None:
+            return f"{self.mean:.5g} (one episode gives no interval)"
+        low, high = self.interval
+        spread = "in every episode" if low == high else f"95% interval {low:.5g} to {high:.5g}"
+        return f"{self.mean:.5g} ({spread})"
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    checkpoint: Path
+    episodes: int
+    sample: bool
+    seed: int
+    overrides: list[str]
+    measures: dict[str, Estimate]
+    video: Path | None
+    file: Path | None = None  # where this is kept, unless the run's folder is read-only
+
+    def __str__(self) -> str:
+        rows = self.measures | {"Video": self.video, "Kept in": self.file}
+        actions = "sampled" if self.sample else "greedy"
+        heading = f"{self.checkpoint}: {actions} actions, episodes={self.episodes} seed={self.seed}"
+        lines = (f"  {label:<10} {text}" for label, text in rows.items() if text)
+        return "\n".join([" ".join([heading, *self.overrides]), *lines])
+
+
+def evaluate(
+    run: str | Path,
+    overrides: Sequence[str] = (),
+    episodes: int = 100,
+    sample: bool = False,
+    seed: int = 0,
+    video: bool = False,
+    trust: bool = False,
+) -> Evaluation:
+    """Do what `rlexp evaluate` does. `run` is a run folder, or a checkpoint inside one."""
+    if episodes < 1:
+        raise RlexpError(f"episodes={episodes}: should be 1 or more.")
+    overrides = overrides.split() if isinstance(overrides, str) else list(overrides)
+    checkpoint = locate(run)
+    folder = folder_of(checkpoint)
+    if folder is None:
+        raise RlexpError(f"{run} is not a run folder or a checkpoint inside one.")
+    config = amend(folder.read_config(), [*map(_for_tests, overrides), f"seed={seed}"])
+    policy = load_policy(checkpoint, trust)
+
+    # Names are never reused, so evaluations need no lock and can run beside training.
+    name = f"evaluations/{time.strftime('%Y-%m-%d_%H-%M-%S')}_{secrets.token_hex(3)}"
+    mp4 = folder.path / f"{name}.mp4" if video else None
+    with ExitStack() as cleanup:
+        cleanup.enter_context(repeatable_torch())
+        tester = build_tester(config, policy.spaces, episodes, cleanup)
+        with suppress(OSError):  # writing a file there says what is wrong
+            (folder.path / name).parent.mkdir(exist_ok=True)
+        if mp4:
+            film(config, policy, sample, mp4)
+        played = [e.measures for e in tester.play(policy, episodes, Purpose.EVALUATION, sample)]
+
+    measures = {
+        key: Estimate.of([each[key] for each in played if key in each], key == "length")
+        for key in dict.fromkeys(key for each in played for key in each)
+    }
+    result = Evaluation(checkpoint, episodes, sample, seed, overrides, measures, mp4)
+    kept = replace(result, file=folder.path / f"{name}.json")
+    try:
+        folder.write(f"{name}.json", json.dumps(asdict(kept), indent=2, default=str) + "\n")
+    except (RlexpError, OSError) as error:
+        log.warning(f"The result is not kept. {error}")
+        return result
+    return kept
+
+
+def folder_of(checkpoint: Path) -> RunFolder | None:
+    """The run that a checkpoint lies in, if any."""
+    home = checkpoint.parent if checkpoint.parent.name else checkpoint.resolve().parent
+    inside = checkpoint.is_file() and (home.parent / "config.yaml").is_file()
+    return RunFolder(home.parent) if inside and home.name == "checkpoints" else None
+
+
+def _for_tests(override: str) -> str:
+    """Aim it at `test_environment`, which has the last word on a test's settings."""
+    if not (match := re.fullmatch(r"\+*(?:test_)?environment(\..+)", override, re.DOTALL)):
+        raise RlexpError(f"{override}: an evaluation can change only environment.KEY=VALUE.")
+    return f"test_environment{match[1]}"
+
+
+def _student(freedom: int) -> float:
+    """Student's two-sided quantile. With t = sqrt(n) tan(a), the density is cos(a) ** (n - 1)."""
+    edges = np.linspace(0, math.pi / 2, 100_001)
+    mass = (np.cos((edges[:-1] + edges[1:]) / 2) ** (freedom - 1)).cumsum()
+    return math.sqrt(freedom) * math.tan(np.interp(_CONFIDENCE * mass[-1], mass, edges[1:]))
