@@ -1,0 +1,28 @@
+"""The optional families of environments: how they are registered and installed."""
+
+from importlib import import_module
+
+import gymnasium
+
+# For each extra, the modules that it brings and the packages that hold them.
+_EXTRAS = {
+    "atari": (("ale_py", "cv2"), "ale-py opencv-python-headless"),
+    "box2d": (("Box2D", "pygame"), '"gymnasium[box2d]"'),
+    "minatar": (("minatar",), "minatar"),
+    "mujoco": (("mujoco", "imageio"), '"gymnasium[mujoco]"'),
+}
+
+
+def register_family(name: str) -> None:
+    """Register the ids that Gymnasium does not know by itself."""
+    if name.startswith("ALE/") or "NoFrameskip" in name:
+        import_module("ale_py")
+    elif name.startswith("MinAtar/") and "MinAtar/Breakout-v1" not in gymnasium.registry:
+        import_module("minatar.gym").register_envs()
+
+
+def install_advice(module: str) -> str | None:
+    for extra, (modules, packages) in _EXTRAS.items():
+        if module.partition(".")[0] in modules:
+            return f'Run `pip install {packages}`, or `pip install ".[{extra}]"` in rlexp\'s clone.'
+    return None
