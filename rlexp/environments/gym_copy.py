@@ -22,6 +22,8 @@ from rlexp.environments.tally import Reduction, Tally, number
 
 # These draw only from generators of their own, so they are spared the cost of `GlobalStreams`.
 _SELF_CONTAINED = ("gymnasium.", "ale_py.", "rlexp.")
+# These may play their latest steps again alike, and still go on differently.
+_KEEP_THEIR_WORLD = ("BipedalWalker", "CarRacing")
 _OUTCOME = struct.Struct("d??")
 _GYMNASIUM_API = (
     "Gymnasium's API has reset(self, *, seed=None, options=None) return (observation, info), and "
@@ -101,6 +103,8 @@ class Copy:
             self._play_again(state["journal"])
             if not self.journal.agrees_with(state["journal"]):
                 reason = "its latest steps turn out differently when they are played again"
+            elif type(self.env.unwrapped).__name__ in _KEEP_THEIR_WORLD:
+                reason = "its Box2D world remembers earlier episodes"
         except Exception as error:  # half restored, an environment may fail in any way
             reason = f"playing its latest steps again raised {type(error).__name__}: {error}"
         if reason:
