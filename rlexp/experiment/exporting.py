@@ -130,7 +130,10 @@ def _as_onnx(program: ExportedProgram, inputs: list[str], outputs: list[str]) ->
 
     onnxruntime.disable_telemetry_events()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists torchvision's operators
-    converted = torch.onnx.export(program, input_names=inputs, output_names=outputs, verbose=False)
+    axes = ({name: {0: "batch"} for name in inputs},)
+    converted = torch.onnx.export(
+        program, input_names=inputs, output_names=outputs, dynamic_shapes=axes, verbose=False
+    )
     assert converted is not None
     content = converted.model_proto.SerializeToString()
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
