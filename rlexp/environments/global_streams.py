@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
+from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
 
 class GlobalStreams:
@@ -18,7 +19,7 @@ class GlobalStreams:
 
     def __enter__(self) -> None:
         """Only within `keeping_global_streams`, which undoes this once for many copies."""
-        np.random.set_bit_generator(self.numpy)
+        set_bit_generator(self.numpy)
         random.setstate(self.python)
 
     def __exit__(self, *_: object) -> None:
@@ -33,9 +34,9 @@ def seed_global_streams(seed: int) -> None:
 
 @contextmanager
 def keeping_global_streams() -> Iterator[None]:
-    numpy, python = np.random.get_bit_generator(), random.getstate()
+    numpy, python = get_bit_generator(), random.getstate()
     try:
         yield
     finally:
-        np.random.set_bit_generator(numpy)
+        set_bit_generator(numpy)
         random.setstate(python)

@@ -3,7 +3,7 @@
 import inspect
 import pkgutil
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
@@ -110,7 +110,7 @@ def _as_annotated(value: Any, annotation: str) -> Any:
         return np.array(value)
     if isinstance(value, list) and "tuple" in annotation.lower():
         return tuple(value)
-    if isinstance(value, str) and Callable.__name__ in annotation:
+    if isinstance(value, str) and "Callable" in annotation:
         return pkgutil.resolve_name(value)
     return value
 

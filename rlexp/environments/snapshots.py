@@ -67,14 +67,15 @@ class _Writer:
         self.data = bytearray()
 
     def write(self, value: Any) -> Any:
-        if type(value) in _SCALARS:
+        cls: type = type(value)
+        if cls in _SCALARS:
             return value
-        kind = _kind(type(value))
+        kind = _kind(cls)
         match kind:
             case "tuple" | "frozenset":
-                return [kind, _name(type(value)), self._each(value)]
+                return [kind, _name(cls), self._each(value)]
             case "enum":
-                return [kind, _name(type(value)), self.write(value.value)]
+                return [kind, _name(cls), self.write(value.value)]
             case "number":
                 return [kind, value.dtype.str, value.tobytes().hex()]
             case "dtype":
@@ -95,7 +96,7 @@ class _Writer:
             start = value.ctypes.data - value.base.ctypes.data
             layout = value.shape, value.dtype.str, start, value.strides
             return ["view", self.write(value.base), *layout]
-        return ["new", _name(type(value)), *self._contents(kind, value, False)]
+        return ["new", _name(cls), *self._contents(kind, value, False)]
 
     def _each(self, values: Any) -> list[Any]:
         return [value if type(value) in _SCALARS else self.write(value) for value in values]
