@@ -7,7 +7,7 @@ from tests.support.toy_tasks import Countdown, Script
 @pytest.mark.parametrize("copies", [1, 7])
 @pytest.mark.parametrize("period", ["test_every", "log_every"])
 def test_a_period_does_not_drift(period, copies):
-    schedule = {"train": 1020, period: 51, "test_episodes": 1}
+    schedule = {"train": 1020, "log_every": None, period: 51, "test_episodes": 1}
     graph = build(
         "dqn",
         Script,
