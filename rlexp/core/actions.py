@@ -43,16 +43,19 @@ class Actions(ABC):
 
     def unpack(self, decoded: Array) -> Any:
         """One decoded row as a member of the action space."""
-        values = (
-            int(decoded[span.start])
-            if isinstance(leaf, gym.Discrete)
-            else decoded[span].astype(leaf.dtype).reshape(leaf.shape or ())
-            for leaf, span in zip(self.leaves, self.spans, strict=True)
-        )
-        return assemble(self.space, values)
+        if self.leaves[0] is self.space:  # the usual case, which runs for every copy and step
+            return _member(self.space, decoded)
+        pairs = zip(self.leaves, self.spans, strict=True)
+        return assemble(self.space, (_member(leaf, decoded[span]) for leaf, span in pairs))
 
     def read_mask(self, mask: Any) -> Array:
         raise RlexpError(f"Action masks need discrete actions, not {self.space}.")
+
+
+def _member(leaf: gym.Space, values: Array) -> Any:
+    if isinstance(leaf, gym.Discrete):
+        return int(values.item())
+    return values.astype(leaf.dtype).reshape(leaf.shape or ())
 
 
 class DiscreteActions(Actions):

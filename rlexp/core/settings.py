@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, create_model
@@ -85,6 +85,11 @@ class Part:
             TARGET: self.name,
             **self.settings.model_dump(mode="json", exclude_unset=given_only),
         }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A model made from a signature cannot be pickled itself.
+        values = self.settings.model_dump(exclude_unset=True)
+        return partial(Part.of, **values), (self.target,)
 
     def build(self, **known: Any) -> Any:
         """Call the class with its settings and whichever of `known` its signature names."""

@@ -29,13 +29,11 @@ class Stateful:
 
     def _state_names(self) -> list[str]:
         named = {name for base in type(self).__mro__ for name in vars(base).get("saved", ())}
-        return [
-            name
-            for name, value in vars(self).items()
-            if name in named
-            or isinstance(value, np.random.Generator)
-            or hasattr(value, "state_dict")
-        ]
+        return [name for name, value in vars(self).items() if name in named or self.owns(value)]
+
+    def owns(self, attribute: Any) -> bool:
+        """Whether an attribute is saved without being named."""
+        return isinstance(attribute, np.random.Generator) or hasattr(attribute, "state_dict")
 
 
 def _capture(value: Any) -> Any:

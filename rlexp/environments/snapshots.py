@@ -220,6 +220,8 @@ class _Reader:
 
 
 def _empty(cls: Any, contents: list[Any]) -> Any:
+    if _kind(cls) != contents[0]:  # the writer never asks for this, so the file was tampered with
+        raise ValueError(f"{cls.__name__} is not plain data")
     match contents:
         case ["array", shape, dtype, _]:
             return np.empty(shape, dtype)

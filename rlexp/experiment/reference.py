@@ -40,11 +40,11 @@ def settings_of(group: str, choice: str) -> list[Row]:
     """The settings that `group=choice` brings; for a preset, all of them."""
     host = ["agent=ppo"] if group in ("memory", "exploration") else []  # they come with an agent
     values = unchecked([*host, f"{group}={choice}"])
-    rows = [_row(key, field, values) for key, field in fields(values)]
+    rows = [row_of(key, field, values) for key, field in fields(values)]
     return [row for row in rows if group == "preset" or row.key.startswith(f"{group}.")]
 
 
-def _row(key: str, field: FieldInfo, values: Any) -> Row:
+def row_of(key: str, field: FieldInfo, values: Any) -> Row:
     for name in key.split("."):
         values = values.get(name, ...) if isinstance(values, dict) else ...
     default = "required" if values is ... else json.dumps(values).replace('"', "")

@@ -111,6 +111,8 @@ class _Run:
                 "Extend it with schedule.train."
             )
         self.display.say(f"Resuming at step {graph.clock.steps:,}.")
+        if graph.best.good_enough:
+            log.warning("The run has reached schedule.stop_at. Set that to null to train on.")
         if reason := graph.environment.inexact:
             log.warning(
                 f"The environment cannot be restored exactly: {reason}. New episodes begin."

@@ -1,4 +1,6 @@
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from rlexp.core.phases import RunPhase
 from rlexp.core.state import Stateful
@@ -13,6 +15,10 @@ class Callback(Stateful):
 
     From `graph` it can read `counters` and `agent`, log with `signals.add`, and `finish` early.
     """
+
+    def owns(self, attribute: Any) -> bool:
+        # It may well keep the graph or the agent, which are saved anyway.
+        return isinstance(attribute, np.random.Generator)
 
     def on_phase_start(self, graph: "GraphManager", phase: RunPhase) -> None:
         pass

@@ -6,8 +6,6 @@ import math
 from collections.abc import Callable
 from statistics import fmean
 
-import numpy as np
-
 from rlexp.core.errors import RlexpError
 from rlexp.core.state import State, Stateful
 from rlexp.core.steps import Episode
