@@ -78,7 +78,8 @@ class Agent(Stateful, ABC):
         return self.act_step(observation, self.exploration.noise(progress))
 
     def observe(self, transition: Transition, phase: RunPhase) -> None:
-        self.policy.normalizer.observe(transition.observation)
+        if self.settings.normalize_observations:
+            self.policy.normalizer.observe(transition.observation)
         self.reward_filter.observe(transition)
         self.store(transition, phase)
 

@@ -65,9 +65,10 @@ class GraphManager(Stateful):
         clock = self.clock
         clock.start()
         while not self.interrupted:
-            if clock.test_due(closing=self.finished):
+            finished = self.finished
+            if clock.test_due(closing=finished):
                 self._test(store)
-            elif self.finished:
+            elif finished:
                 if self.phase or clock.log_owed:  # neither, if it was resumed after this point
                     self._enter(None)
                     self._log()

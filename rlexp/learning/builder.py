@@ -16,6 +16,8 @@ from rlexp.learning import tracing
 
 # BLAS is slow when one side of a product is this thin, as in a network's first and last layers.
 _THIN = 8
+# With this few multiplications, as in acting, calling BLAS costs more than it saves.
+_TINY = 1 << 16
 
 # tanh(x) = x P(x²) / Q(x²), highest power first: a minimax fit on [-8, 8], good to float32.
 _TANH_P = 1.52926422e-08, 2.19392514e-05, 0.00357432092, 0.134468017, 1.0
@@ -48,6 +50,8 @@ def thin_product(a: Tensor, b: Tensor) -> Any:
         return torch.stack([(a * b[:, j]).sum(1) for j in range(columns)], 1)
     if rows <= _THIN and b.stride(1) == 1:
         return torch.stack([(a[i, :, None] * b).sum(0) for i in range(rows)])
+    if rows * inner * columns <= _TINY and a.stride(1) == b.stride(0) == 1:
+        return (a[:, None] * b.T).sum(-1)
     return NotImplemented
 
 

@@ -118,6 +118,7 @@ def build(
 
     options = {
         "fallback_random": True,  # dropout draws the same numbers as it does eagerly
+        "memory_planning": True,
         "cpp.enable_floating_point_contract_flag": "fast",
         # These three only save build time.
         "cpp.vec_isa_ok": True,

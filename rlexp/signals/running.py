@@ -72,10 +72,11 @@ class RunningStats(Stateful):
         self._pending, self._pending_values = [], 0
         decay = 1 - 1 / self.horizon if self.horizon else 1.0
         self._count *= decay ** len(samples)
-        weights = decay ** np.arange(len(samples))[::-1] if self.horizon else None
-        mean = np.average(samples, axis=0, weights=weights)
-        variance = np.average(np.square(samples - mean), axis=0, weights=weights)
-        self._combine(len(samples) if weights is None else float(weights.sum()), mean, variance)
+        weights = decay ** np.arange(len(samples))[::-1] if self.horizon else np.ones(len(samples))
+        count = float(weights.sum())
+        mean = np.einsum("i,i...", weights, samples) / count
+        variance = np.einsum("i,i...", weights, np.square(samples - mean)) / count
+        self._combine(count, mean, variance)
 
     def _combine(self, count: float, mean: Array, variance: Array) -> None:
         if count == 0:
