@@ -1,0 +1,86 @@
+"""What becomes of a wrong build. Here a "library" is the recorded source, run by Python."""
+
+import shutil
+import sys
+from contextlib import nullcontext
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from rlexp.learning import compiler, tracing
+from rlexp.learning.step import Step
+from rlexp.learning.tracing import CannotCompile
+from tests.support.toy_runs import ALGORITHMS, assert_same_training, build, compiled, weights
+
+
+def faithfully(step, inputs):
+    return step(*inputs)[0]
+
+
+def with_a_wrong_output(step, inputs):
+    return step(*inputs)[0] + 1
+
+
+def with_nan_as_output(step, inputs):
+    return step(*inputs)[0] * torch.nan
+
+
+def without_learning(step, inputs):
+    return step(*(tensor.clone() for tensor in inputs))[0]
+
+
+@pytest.fixture
+def builds(tmp_path, monkeypatch):
+    """Stands in for the builder and the loader. Its `run` and `status` say how well."""
+    fake = SimpleNamespace(run=faithfully, status=0)
+
+    def start(command, **_):
+        source = command[-2]
+        shutil.copy(source, source.with_suffix(".so"))
+        return nullcontext(SimpleNamespace(wait=lambda: fake.status, kill=lambda: None))
+
+    def load(library, inputs):
+        program = {}
+        exec(library.read_text(), program)
+        return torch.no_grad()(lambda: fake.run(program["step"], inputs))
+
+    monkeypatch.setenv("RLEXP_CACHE", str(tmp_path))
+    monkeypatch.setenv("CXX", sys.executable)
+    monkeypatch.setattr(compiler, "subprocess", SimpleNamespace(Popen=start))
+    monkeypatch.setattr(tracing, "load", load)
+    return fake
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_a_faithful_build_is_cached_and_trains_like_eager(builds, tmp_path, name):
+    assert_same_training(build(name), compiled(build(name)))
+    assert len(list(tmp_path.glob("*.so"))) == 2
+
+
+@pytest.mark.parametrize("fault", [with_a_wrong_output, with_nan_as_output, without_learning])
+def test_a_build_that_disagrees_with_eager_is_neither_cached_nor_used(builds, tmp_path, fault):
+    builds.run, agent = fault, build("ppo").agent
+    before = weights(agent)
+    with pytest.raises(CannotCompile, match="disagrees with eager"):
+        compiler.compile_steps([agent.update_step])
+    assert not list(tmp_path.rglob("*.so"))
+    assert agent.update_step.compiled is None
+    np.testing.assert_array_equal(weights(agent), before)
+
+
+def test_one_wrong_build_leaves_every_step_eager(builds):
+    builds.run, graph = without_learning, build("ppo")  # right for acting alone
+    with pytest.raises(CannotCompile, match="disagrees with eager"):
+        compiled(graph)
+    assert [step.compiled for step in graph.agent.parts(Step).values()] == [None, None]
+
+
+def test_a_failed_build_is_not_cached_and_names_its_log(builds, tmp_path):
+    builds.status = 1
+    with pytest.raises(CannotCompile, match="the build failed") as failure:
+        compiled(build("ppo"))
+    (log,) = tmp_path.rglob("*.log")
+    assert str(log) in str(failure.value)
+    assert not list(tmp_path.rglob("*.so"))
