@@ -16,7 +16,11 @@ def overrides(row: Row, *, builtin: bool) -> list[str]:
     environment = (
         {"environment": row.builtin}
         if builtin
-        else {"environment": "gym", "environment.id": row.env_id}
+        else {
+            "environment": "gym",
+            "environment.id": row.env_id,
+            "environment.workers": row.workers,
+        }
     )
     agent = vars(row.agent) | EXTRAS_OFF.get(type(row.agent), {})
     values = {

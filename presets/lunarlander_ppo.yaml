@@ -16,7 +16,7 @@ agent:
   batch_size: 64
   epochs: 10
 schedule:
-  train: 600k
+  train: 1M
   test_episodes: 32
 expect:
   return: 240

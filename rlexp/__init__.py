@@ -7,7 +7,7 @@ from typing import Any
 _HOMES = {
     "train": "experiment.api",
     "resume": "experiment.api",
-    "load_policy": "experiment.checkpoints",
+    "load_policy": "experiment.policies",
     "evaluate": "experiment.evaluation",
     "export": "experiment.exporting",
     "Result": "experiment.folder",

@@ -15,7 +15,7 @@ from rlexp.core.phases import RunPhase
 from rlexp.core.schedules import Amount, Share
 from rlexp.core.settings import Count, Part, setting
 from rlexp.core.steps import Observation, Transition
-from rlexp.core.trees import Array, concatenate, take
+from rlexp.core.trees import Array, concatenate, split, take
 from rlexp.exploration.stochastic import Stochastic
 from rlexp.learning.adam import Adam
 from rlexp.learning.returns import explained_variance, generalized_advantages
@@ -26,6 +26,7 @@ from rlexp.networks.layers import MLP, Activation, initialize_orthogonally
 from rlexp.signals.running import RunningStats
 from rlexp.signals.signals import Signals
 
+_ROWS_ASSESSED = 480  # at a time, so that activations stay in the cache and images in memory
 _PADDING = -1  # fills a short last minibatch, with weight 0
 
 
@@ -156,7 +157,8 @@ class OnPolicyAgent(Agent):
                 take((rollout.next_observation, rollout.action), cuts),
             ]
         )
-        log_probs, values = run_eagerly(assess, self.device, *rows)
+        parts = [run_eagerly(assess, self.device, *part) for part in split(rows, _ROWS_ASSESSED)]
+        log_probs, values = np.concatenate(parts, axis=1)
         values, cut_values = np.split(self.value_stats.denormalize(values), [self.rollout_rows])
         next_values = np.roll(values, -self.copies)
         next_values[cuts] = cut_values

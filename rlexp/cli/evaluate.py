@@ -2,7 +2,7 @@
 
   rlexp evaluate RUN                            its best policy
   rlexp evaluate RUN/checkpoints/last.pt --video
-  rlexp evaluate RUN environment.kwargs.g=3     under other environment settings
+  rlexp evaluate RUN environment.max_steps=50   under other environment settings
 
 Every run plays the same episodes, unless --seed differs. Results are kept in RUN/evaluations.
 """

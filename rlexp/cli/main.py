@@ -22,9 +22,10 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str]) -> int:
-    name, rest = "train", list(arguments) or ["--help"]
-    if rest[0] in COMMANDS:
-        name = rest.pop(0)
+    rest = list(arguments)
+    name = rest.pop(0) if rest and rest[0] in (*COMMANDS, "train") else "train"
+    if name == "train" and not rest:
+        rest = ["--help"]
     command = import_module(f"rlexp.cli.{name}")
     parser = argparse.ArgumentParser(
         prog="rlexp" if name == "train" else f"rlexp {name}",

@@ -10,7 +10,7 @@ from functools import cache, partial
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, create_model
-from pydantic_core import core_schema
+from pydantic_core import core_schema, to_jsonable_python
 
 from rlexp.core.errors import RlexpError
 
@@ -25,6 +25,18 @@ class Settings(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True, defer_build=True
     )
+
+    def to_dict(self) -> dict[str, Any]:
+        return _for_yaml(self.model_dump(exclude_unset=isinstance(self, Arguments)))
+
+
+def _for_yaml(value: Any) -> Any:
+    # Not pydantic's JSON mode, which turns number keys into text and infinity into null.
+    if isinstance(value, dict):
+        return {key: _for_yaml(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_for_yaml(item) for item in value]
+    return value if type(value) is float else to_jsonable_python(value)
 
 
 class Arguments(Settings):
@@ -80,11 +92,7 @@ class Part:
         return f"{self.target.__module__}.{self.target.__qualname__}"
 
     def to_config(self) -> dict[str, Any]:
-        given_only = not has_settings(self.target)
-        return {
-            TARGET: self.name,
-            **self.settings.model_dump(mode="json", exclude_unset=given_only),
-        }
+        return {TARGET: self.name, **self.settings.to_dict()}
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A model made from a signature cannot be pickled itself.

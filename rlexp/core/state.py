@@ -1,5 +1,6 @@
 """The state that a checkpoint needs, gathered from an object's attributes."""
 
+from collections import Counter, defaultdict, deque
 from typing import Any, ClassVar
 
 import numpy as np
@@ -25,7 +26,7 @@ class Stateful:
             elif hasattr(current, "load_state_dict"):
                 current.load_state_dict(state[name])
             else:
-                setattr(self, name, state[name])
+                setattr(self, name, _like(current, state[name]))
 
     def _state_names(self) -> list[str]:
         named = {name for base in type(self).__mro__ for name in vars(base).get("saved", ())}
@@ -39,4 +40,20 @@ class Stateful:
 def _capture(value: Any) -> Any:
     if isinstance(value, np.random.Generator):
         return value.bit_generator.state
+    if isinstance(value, deque | set):
+        return list(value)
     return value.state_dict() if hasattr(value, "state_dict") else value
+
+
+def _like(current: Any, saved: Any) -> Any:
+    """Checkpoints know only lists and dicts, so give other containers their type back."""
+    match current:
+        case deque():
+            return deque(saved, current.maxlen)
+        case set():
+            return set(saved)
+        case defaultdict():
+            return defaultdict(current.default_factory, saved)
+        case Counter():
+            return Counter(saved)
+    return saved

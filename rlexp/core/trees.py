@@ -1,6 +1,7 @@
 """Arrays nested in dicts and tuples."""
 
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,12 @@ def map_leaves(function: Callable[..., Any], tree: Tree, *others: Tree) -> Tree:
 
 def take(tree: Tree, rows: Array) -> Tree:
     return map_leaves(lambda leaf: leaf.take(rows, axis=0), tree)
+
+
+def split(tree: Tree, rows: int) -> list[Tree]:
+    """Views of at most this many rows each."""
+    spans = (slice(start, start + rows) for start in range(0, len(leaves(tree)[0]), rows))
+    return [map_leaves(itemgetter(span), tree) for span in spans]
 
 
 def stack(trees: Sequence[Tree]) -> Tree:

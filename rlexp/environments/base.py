@@ -57,6 +57,9 @@ class Environment(Stateful, ABC):
         """Scores, besides return and length, of the episode that this copy has just ended."""
         return {}
 
+    def may_measure(self, name: str) -> bool:
+        return name in ("return", "length") or type(self).measures is not Environment.measures
+
     def close(self) -> None:
         pass
 
@@ -76,6 +79,7 @@ class Environment(Stateful, ABC):
     def step(self, action: Array) -> tuple[Transition, list[Episode]]:
         """Apply actions on the agent's scale. Also returns the episodes that ended."""
         following, reward, terminated, truncated = self.advance(self.spaces.actions.decode(action))
+        terminated, truncated = np.asarray(terminated, bool), np.asarray(truncated, bool)
         self._check_finite({"reward": reward, **following})
         self.returns += reward
         self.lengths += 1

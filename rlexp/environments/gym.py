@@ -101,6 +101,9 @@ class GymEnvironment(Environment):
         host, place = self.homes[copy]
         return self._ask("measures", [(place,)], hosts=[host])[0]
 
+    def may_measure(self, name: str) -> bool:
+        return name in ("return", "length", *self.settings.info_keys)
+
     def render(self) -> Array:
         """The first copy's picture, as bytes shaped [height, width, 3]."""
         (frame,) = self._ask("render", [()], hosts=[0])

@@ -88,6 +88,7 @@ class Journal:
     def _start_leg(self, snapshot: Snapshot) -> _Leg:
         self.leg = _Leg(snapshot, self.checksum)
         self.legs.append(self.leg)
-        cost = len(snapshot.text) // _CHARACTERS_A_STEP + len(snapshot.data) // _BYTES_A_STEP
+        bytes_read = len(snapshot.data) + self.snapshots.large_bytes
+        cost = len(snapshot.text) // _CHARACTERS_A_STEP + bytes_read // _BYTES_A_STEP
         self._enough = max(_FEWEST_STEPS, cost)
         return self.leg

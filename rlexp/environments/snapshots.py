@@ -42,6 +42,7 @@ class Snapshots:
         survey.write(root)
         self.originals = [value for _, value in survey.met.values()]
         self.numbers = {id(value): number for number, value in enumerate(self.originals)}
+        self.large_bytes = sum(each.nbytes for each in self.originals if _is_large(each))
         self.large = {id(each): _checksum(each) for each in self.originals if _is_large(each)}
 
     def take(self) -> Snapshot:

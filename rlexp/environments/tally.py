@@ -31,7 +31,9 @@ class Tally(Stateful):
                 self.totals[key] = value if reduction == "last" else total + value, count + 1
 
     def measures(self) -> dict[str, float]:
-        return {
+        # A `success` that is only given when true must not be averaged over the successes alone.
+        absent = {key: 0.0 for key, reduction in self.reductions.items() if reduction != "mean"}
+        return absent | {
             key: total / count if self.reductions[key] == "mean" else total
             for key, (total, count) in self.totals.items()
         }

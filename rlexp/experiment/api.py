@@ -9,6 +9,7 @@ from rlexp.experiment.composing import Job, amend, compose
 from rlexp.experiment.config import Config
 from rlexp.experiment.display import Display
 from rlexp.experiment.folder import Result, RunFolder
+from rlexp.experiment.overrides import listed
 from rlexp.experiment.run import run
 from rlexp.graph.callbacks import Callback
 
@@ -21,7 +22,7 @@ def train(
 ) -> Result:
     """Do what `rlexp preset=PRESET OVERRIDES...` does."""
     chosen = [f"preset={preset}"] if preset else []
-    return run_job(compose([*chosen, *_listed(overrides)]), callbacks, quiet)
+    return run_job(compose([*chosen, *listed(overrides)]), callbacks, quiet)
 
 
 def resume(
@@ -33,7 +34,7 @@ def resume(
     """Carry a run on from its last checkpoint, exactly as if it had never stopped."""
     run_folder = RunFolder(folder)
     values = run_folder.read_config()
-    config = amend(values, _listed(overrides))
+    config = amend(values, listed(overrides))
     changed = check_adjustable(amend(values, []), config)
     return _carry_on(config, run_folder, Display(quiet), callbacks, changed)
 
@@ -67,7 +68,3 @@ def _carry_on(
         display.summarize(result)
         return result
     return run(config, folder, display, callbacks, changed)
-
-
-def _listed(overrides: Sequence[str]) -> list[str]:
-    return overrides.split() if isinstance(overrides, str) else list(overrides)

@@ -29,6 +29,11 @@ def build_graph(
     agent = build_agent(config, Context(environment.spaces, environment.copies, config.seed))
     episodes = max(schedule.test_episodes, schedule.final_episodes or 0)
     tester = build_tester(config, environment.spaces, episodes, cleanup)
+    if not tester.environment.may_measure(schedule.best_by):
+        raise RlexpError(
+            f"schedule.best_by={schedule.best_by}: tests measure return, length and any "
+            "environment.info_keys."
+        )
     environment.reset(EpisodeSeeds(config.seed, Purpose.TRAINING))
     clock = Clock(schedule, agent.usual_heatup, horizon)
     all_callbacks = [*(part.build() for part in config.callbacks), *callbacks]

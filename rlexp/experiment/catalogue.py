@@ -38,6 +38,6 @@ def summary(path: Path) -> str:
 
 
 def allow_local_imports() -> None:
-    """Let `_target_` and `module:Env-v0` find modules in the working folder, as `python` would."""
+    """Let `_target_` and `module:Env-v0` find modules in the working folder too."""
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))

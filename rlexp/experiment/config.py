@@ -65,9 +65,6 @@ class Config(Settings):
             raise ValueError("should be cpu, cuda, cuda:N or auto")
         return device
 
-    def to_dict(self) -> dict[str, Any]:
-        return self.model_dump(mode="json")
-
     def environment_for_tests(self, episodes: int) -> Part:
         target: Any = self.environment.target
         copies = {"num_envs": min(episodes, target.most_test_copies)}

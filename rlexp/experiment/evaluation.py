@@ -17,11 +17,15 @@ import numpy as np
 from rlexp.core.errors import RlexpError
 from rlexp.core.streams import Purpose
 from rlexp.experiment.building import build_tester
-from rlexp.experiment.checkpoints import load_policy, locate
+from rlexp.experiment.checkpoints import locate
 from rlexp.experiment.composing import amend
 from rlexp.experiment.folder import RunFolder
+from rlexp.experiment.overrides import listed
+from rlexp.experiment.policies import load_policy
 from rlexp.experiment.runtime import repeatable_torch
 from rlexp.experiment.video import film
+from rlexp.graph.testing import by_measure
+from rlexp.learning.global_random import GlobalRandom
 
 log = logging.getLogger(__name__)
 _CONFIDENCE = 0.95
@@ -86,7 +90,7 @@ def evaluate(
     """Do what `rlexp evaluate` does. `run` is a run folder, or a checkpoint inside one."""
     if episodes < 1:
         raise RlexpError(f"episodes={episodes}: should be 1 or more.")
-    overrides = overrides.split() if isinstance(overrides, str) else list(overrides)
+    overrides = listed(overrides)
     checkpoint = locate(run)
     folder = folder_of(checkpoint)
     if folder is None:
@@ -99,17 +103,16 @@ def evaluate(
     mp4 = folder.path / f"{name}.mp4" if video else None
     with ExitStack() as cleanup:
         cleanup.enter_context(repeatable_torch())
+        cleanup.enter_context(GlobalRandom().seeded(seed, "evaluation globals"))
         tester = build_tester(config, policy.spaces, episodes, cleanup)
         with suppress(OSError):  # writing a file there says what is wrong
             (folder.path / name).parent.mkdir(exist_ok=True)
         if mp4:
-            film(config, policy, sample, mp4)
-        played = [e.measures for e in tester.play(policy, episodes, Purpose.EVALUATION, sample)]
+            with GlobalRandom().seeded(seed, "evaluation globals"):
+                film(config, policy, sample, mp4)
+        played = by_measure(tester.play(policy, episodes, Purpose.EVALUATION, sample))
 
-    measures = {
-        key: Estimate.of([each[key] for each in played if key in each], key == "length")
-        for key in dict.fromkeys(key for each in played for key in each)
-    }
+    measures = {key: Estimate.of(values, key == "length") for key, values in played.items()}
     result = Evaluation(checkpoint, episodes, sample, seed, overrides, measures, mp4)
     kept = replace(result, file=folder.path / f"{name}.json")
     try:

@@ -21,9 +21,11 @@ from rlexp.core.errors import RlexpError
 from rlexp.core.space_tree import assemble, leaf_spaces
 from rlexp.core.steps import MASK
 from rlexp.core.trees import Array, leaves, map_leaves, stack, take
-from rlexp.experiment.checkpoints import load_policy, locate, replacing
+from rlexp.experiment.checkpoints import locate
 from rlexp.experiment.composing import amend
 from rlexp.experiment.evaluation import folder_of
+from rlexp.experiment.files import replacing
+from rlexp.experiment.policies import load_policy
 from rlexp.networks.policy import Policy
 
 log = logging.getLogger(__name__)

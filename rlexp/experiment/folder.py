@@ -12,7 +12,7 @@ import yaml
 from filelock import FileLock, Timeout
 
 from rlexp.core.errors import RlexpError
-from rlexp.experiment.checkpoints import replacing
+from rlexp.experiment.files import replacing
 from rlexp.signals.sinks import CsvSink
 
 Status = Literal["finished", "interrupted", "failed"]

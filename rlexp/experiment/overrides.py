@@ -17,6 +17,11 @@ from rlexp.experiment import catalogue
 _STRUCTURED = re.compile(r"""\s*([\[{'"]|\w+\()""")
 
 
+def listed(overrides: Sequence[str]) -> list[str]:
+    """Python callers may also give one line of words."""
+    return overrides.split() if isinstance(overrides, str) else list(overrides)
+
+
 def parse(lines: Sequence[str]) -> list[Override]:
     """The overrides of one run."""
     overrides = [_parse(line) for line in lines]

@@ -31,6 +31,7 @@ from rlexp.graph.testing import mean_measures
 from rlexp.learning.global_random import GlobalRandom
 
 log = logging.getLogger(__name__)
+_FOR_TRAINING_ONLY = ("agent.", "memory.", "exploration.")
 _STEPS_WORTH_COLLECTING = 200_000
 _EXACTNESS_DEPENDS_ON = ("processor", "versions", "device", "threads", "backend")
 
@@ -69,7 +70,7 @@ class _Run:
         if resuming:
             self.cleanup.enter_context(folder.locked())
         history = folder.read_history() if resuming else []
-        saved = checkpoints.load(folder.last) if resuming and folder.last.exists() else {}
+        saved = self._last_checkpoint(history) if resuming else {}
         self.began -= saved.get("seconds", 0)
         horizon = Duration.from_config(history[0]["budget"]) if history else None
         self.graph = graph = build_graph(config, self.cleanup, callbacks, horizon)
@@ -79,6 +80,7 @@ class _Run:
         graph.agent.move_to(torch.device(runtime.device))
         if saved:
             self._restore(saved, changed)
+        checkpoints.check_storable(graph.state_dict())
         self.runtime = runtime.prepare(
             graph.agent, config.backend == "compiled", self.display.building
         )
@@ -93,8 +95,22 @@ class _Run:
             del saved  # it keeps the old checkpoint's file mapped
             with closing(self.store):
                 result = self._train_and_test()
+            if result.status == "finished" and not result.updates:
+                log.warning("Training ended before the agent's first update, so it is untrained.")
             self.display.summarize(result)
         return result
+
+    def _last_checkpoint(self, history: list[dict[str, Any]]) -> State:
+        if self.folder.last.exists():
+            return checkpoints.load(self.folder.last)
+        result = self.folder.read_result()
+        if (result and result.status != "failed") or any(start["step"] for start in history):
+            raise RlexpError(
+                f"{self.folder.last} is missing, so the run cannot go on. Start a new one from "
+                "its best policy with init_from=RUN."
+            )
+        self.display.say("The run stopped before its first checkpoint, and starts again.")
+        return {}
 
     def _restore(self, saved: State, changed: Sequence[str]) -> None:
         graph = self.graph
@@ -104,15 +120,16 @@ class _Run:
             raise RlexpError(
                 f"{self.folder.last} does not fit the run's present config and code: {error}"
             ) from None
-        unused = [key for key in changed if not key.startswith("schedule.")]
+        unused = [key for key in changed if key.startswith(_FOR_TRAINING_ONLY)]
+        if graph.best.good_enough and "schedule.train" in changed:
+            unused.append("schedule.train")
         if graph.finished and unused:
+            remedy = "schedule.stop_at=null" if graph.best.good_enough else "schedule.train"
             raise RlexpError(
                 f"Training is over, so {', '.join(unused)} would have no effect. "
-                "Extend it with schedule.train."
+                f"Extend it with {remedy}."
             )
         self.display.say(f"Resuming at step {graph.clock.steps:,}.")
-        if graph.best.good_enough:
-            log.warning("The run has reached schedule.stop_at. Set that to null to train on.")
         if reason := graph.environment.inexact:
             log.warning(
                 f"The environment cannot be restored exactly: {reason}. New episodes begin."

@@ -1,5 +1,5 @@
-"""Device, threads and backend. They are chosen from the config alone, never from the cache or the
-clock, so that one command always gives one result.
+"""Device, threads and backend. They are chosen from the config and the hardware, never from the
+cache or the clock, so that on one machine a command always gives one result.
 """
 
 import logging

@@ -11,8 +11,8 @@ from rlexp.core.settings import Part
 from rlexp.core.streams import Purpose
 from rlexp.environments.gym import GymEnvironment
 from rlexp.experiment.building import build_tester
-from rlexp.experiment.checkpoints import replacing
 from rlexp.experiment.config import Config
+from rlexp.experiment.files import replacing
 from rlexp.networks.policy import Policy
 
 _FRAMES_PER_SECOND = 30

@@ -33,12 +33,13 @@ class RewardFilter(Stateful):
         if self.settings.normalize_rewards:
             returns = self.gamma * self.returns + self._limited(transition.reward)
             self.stats.add(returns)
-            self.returns = returns * ~(transition.terminated | transition.truncated)
+            self.returns = np.where(transition.terminated | transition.truncated, 0, returns)
 
     def __call__(self, rewards: Array) -> Array:
         rewards = self._limited(rewards)
         return rewards / self.stats.scale if self.settings.normalize_rewards else rewards
 
     def _limited(self, rewards: Array) -> Array:
-        rewards, limit = rewards * self.settings.reward_scale, self.settings.reward_clip
+        scale, limit = self.settings.reward_scale, self.settings.reward_clip
+        rewards = rewards if scale == 1 else rewards * scale
         return rewards if limit is None else rewards.clip(-limit, limit)

@@ -29,11 +29,11 @@ class Clock(Stateful):
         self.counters = dict(zip(RunPhase, (self.heatup, self.train, self.test), strict=True))
         self._heatup_length = resolve(schedule.heatup, Duration(usual_heatup)) or Duration(0)
 
-        hundredth = self.horizon.divided(100)
+        hundredth = schedule.train.divided(100)
         if hundredth.unit == "steps":
             hundredth = Duration(max(hundredth.amount, 1000))
         self.logs = Period(resolve(schedule.log_every, hundredth))
-        self.tests = Period(resolve(schedule.test_every, self.horizon.divided(10)))
+        self.tests = Period(resolve(schedule.test_every, schedule.train.divided(10)))
         regularly = Duration(_SECONDS_BETWEEN_CHECKPOINTS, "seconds")
         self.checkpoints = Period(resolve(schedule.checkpoint_every, regularly))
         self.log_owed = False

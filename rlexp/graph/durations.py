@@ -53,7 +53,7 @@ class Duration:
     def from_config(cls, config: Any) -> "Duration":
         if isinstance(config, Duration):
             return config
-        if re.fullmatch(r"[\d.]+\s*ms?", str(config).strip()):
+        if re.fullmatch(r"[\d._e+-]+\s*m(s|secs?)?", str(config).strip()):
             raise ValueError("could be millions of steps or a time: write 10M or 10min")
         for spelling, (unit, size) in _SPELLINGS.items():
             if match := re.fullmatch(rf"({NUMBER})\s*(?:{spelling})", str(config).strip().lower()):

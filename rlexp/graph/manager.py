@@ -25,7 +25,7 @@ class Store(Protocol):
 
 
 class GraphManager(Stateful):
-    saved = ("phase", "told_to_finish")
+    saved = ("phase", "finished_within")
 
     def __init__(
         self,
@@ -45,16 +45,17 @@ class GraphManager(Stateful):
         self.best = BestPolicy(clock.schedule)
         self.global_random = GlobalRandom()
         self.phase: str | None = None
-        self.told_to_finish = False
+        self.finished_within: float | None = None  # the budget at `finish`; a new one undoes it
         self.interrupted = False
 
     @property
     def finished(self) -> bool:
-        return self.clock.budget_spent or self.best.good_enough or self.told_to_finish
+        told_to = self.finished_within == self.clock.schedule.train.amount
+        return told_to or self.clock.budget_spent or self.best.good_enough
 
     def finish(self) -> None:
         """End training after this step, as if its budget were spent."""
-        self.told_to_finish = True
+        self.finished_within = self.clock.schedule.train.amount
 
     def interrupt(self) -> None:
         """Stop after this step, to be resumed later. Safe to call from a signal handler."""

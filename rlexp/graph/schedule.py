@@ -13,18 +13,20 @@ def _auto_or_duration(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
     return value if value is None or value == AUTO else Duration.from_config(value)
 
 
-Optional = Annotated[Duration | Literal["auto"] | None, WrapValidator(_auto_or_duration)]
+AutoDuration = Annotated[Duration | Literal["auto"] | None, WrapValidator(_auto_or_duration)]
 MOST_EPISODES = 1_000_000
 
 
 class Schedule(Settings):
-    heatup: Optional = setting(AUTO, "random play first; auto is 1,000 steps with a replay memory")
+    heatup: AutoDuration = setting(
+        AUTO, "random play first; auto is 1,000 steps with a replay memory"
+    )
     train: Duration = setting("100k", "the training budget, heatup excluded", adjustable=True)
-    test_every: Optional = setting(AUTO, "auto is a tenth of the budget", adjustable=True)
-    log_every: Optional = setting(
+    test_every: AutoDuration = setting(AUTO, "auto is a tenth of the budget", adjustable=True)
+    log_every: AutoDuration = setting(
         AUTO, "auto is a hundredth of the budget, and 1,000 steps at least", adjustable=True
     )
-    checkpoint_every: Optional = setting(
+    checkpoint_every: AutoDuration = setting(
         AUTO, "auto is 30 s, or longer if saving would take over 2% of the time", adjustable=True
     )
     keep_checkpoints: Count = setting(

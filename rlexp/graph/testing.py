@@ -62,10 +62,14 @@ class Tester:
         return sum(e.truncated and e.measures["length"] == self.max_steps for e in episodes)
 
 
-def mean_measures(episodes: list[Episode]) -> dict[str, float]:
-    """Each measure's mean over the episodes that have it."""
+def by_measure(episodes: list[Episode]) -> dict[str, list[float]]:
+    """Each measure's values in the episodes that have it."""
     names = dict.fromkeys(name for episode in episodes for name in episode.measures)
-    return {name: fmean(e.measures[name] for e in episodes if name in e.measures) for name in names}
+    return {name: [e.measures[name] for e in episodes if name in e.measures] for name in names}
+
+
+def mean_measures(episodes: list[Episode]) -> dict[str, float]:
+    return {name: fmean(values) for name, values in by_measure(episodes).items()}
 
 
 class BestPolicy(Stateful):

@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 aten = torch.ops.aten
@@ -19,6 +20,15 @@ _SHAPED_BY_DATA = (aten.nonzero.default, aten.masked_select.default)
 
 class CannotCompile(Exception):
     """Its message completes the sentence "The step cannot be compiled: ..."."""
+
+
+class _NoPeeking(TorchFunctionMode):
+    """These read a tensor without an operation that a recording would see."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in (Tensor.numpy, Tensor.tolist, Tensor.__array__):
+            raise CannotCompile("it turns a tensor into Python or NumPy values")
+        return func(*args, **kwargs or {})
 
 
 class Recording(TorchDispatchMode):
@@ -37,7 +47,8 @@ class Recording(TorchDispatchMode):
         self._names: dict[Tensor, str] = {}
         self._lines: list[str] = []
         # oneDNN's fused recurrent operators build, and then fail to run.
-        with self.undone(), torch.backends.mkldnn.flags(enabled=False, allow_tf32=None), self:
+        without_onednn = torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)
+        with self.undone(), without_onednn, _NoPeeking(), self:
             output = run()
         layouts = [(tensor.dtype, tuple(tensor.shape)) for tensor in self.inputs]
         body = "\n    ".join([*self._lines, f"return ({self._names[output]},)"])

@@ -1,5 +1,6 @@
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -38,14 +39,14 @@ class Standardizer(nn.Module):
 
 
 class Normalizer(nn.Module):
-    """Standardises the vectors of an observation, leaving images and categories as they are."""
+    """Standardises an observation, leaving images of bytes and categories as they are."""
 
     def __init__(self, spaces: Spaces, enabled: bool) -> None:
         super().__init__()
         self.by_key = {
             key: Standardizer(leaf)
             for key, leaf in spaces.leaves.items()
-            if enabled and not leaf.sizes and not leaf.is_image
+            if enabled and not leaf.sizes and not (leaf.is_image and leaf.dtype is np.uint8)
         }
         self.standardizers = nn.ModuleList(self.by_key.values())
 

@@ -77,20 +77,22 @@ def test_dropout_follows_the_seed_in_a_fresh_process(tmp_path):
 
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_the_policy_loads_on_a_machine_without_a_gpu(train, name):
-    agent = {"normalize_observations": True, "hidden": [32, 32], "lr": {"start": 0.02, "end": 0}}
-    sections = {"agent": agent, "schedule": {"train": 3000}}
-    result = train(*overrides(name, device=GPU, backend="compiled", **sections))
+    class Keep(rlexp.Callback):
+        def on_phase_start(self, graph, phase):
+            self.policy = graph.agent.policy
+
+    kept, observations = Keep(), [[cue, 0.1, -0.2] for cue in (-1, -0.3, 0.4, 1)]
+    sections = {"agent": {"normalize_observations": True}, "schedule": {"test_every": None}}
+    result = train(*overrides(name, device=GPU, backend="compiled", **sections), callbacks=[kept])
     program = (
-        "import sys, rlexp; policy = rlexp.load_policy(sys.argv[1]); "
-        "print(*(policy.act([cue, 0, 0]) + 0.0 for cue in (-1, 1)))"
+        "import sys, numpy, rlexp; policy = rlexp.load_policy(sys.argv[1]); "
+        f"print(*numpy.ravel([policy.act(seen) for seen in {observations}]))"
     )
     printed = subprocess.check_output(
         [sys.executable, "-c", program, result.folder],
         env=os.environ | {"CUDA_VISIBLE_DEVICES": ""},
         text=True,
     )
-    actions = [float(word) for word in printed.replace("[", " ").replace("]", " ").split()]
-    if VARIANTS[name].continuous:
-        np.testing.assert_allclose(actions, [2.5, 7.5], atol=1.25)
-    else:
-        assert actions == [0, 1]
+    assert kept.policy.device.type == GPU
+    on_the_gpu = np.ravel([kept.policy.act(seen) for seen in observations])
+    np.testing.assert_allclose(np.array(printed.split(), float), on_the_gpu, atol=1e-4)

@@ -70,7 +70,7 @@ def assert_only_eager_will_do(train, caplog, reason, **agent):
     ("network", "reason"),
     [
         (networks.ReadsAValue, "tensor's values"),
-        (networks.GoesThroughNumPy, "change between calls"),
+        (networks.GoesThroughNumPy, "NumPy values"),
         (networks.Counts, "change between calls"),
         (networks.AddsNumPyNoise, "change between calls"),
         (networks.ReassignsABuffer, "change between calls"),
