@@ -27,7 +27,6 @@ from rlexp.signals.running import RunningStats
 from rlexp.signals.signals import Signals
 
 _ROWS_ASSESSED = 480  # at a time, so that activations stay in the cache and images in memory
-_PADDING = -1  # fills a short last minibatch, with weight 0
 
 
 class Experience(NamedTuple):
@@ -104,7 +103,7 @@ class OnPolicyAgent(Agent):
         self.dials.turn_to(progress)
 
         def gather(rows: Array) -> tuple[Experience, Array]:
-            real = rows != _PADDING
+            real = rows >= 0
             return take(experience, rows), real / real.sum(axis=1, keepdims=True)
 
         yield from self.update_step.each(self._shuffled_minibatches(), gather)
@@ -134,10 +133,11 @@ class OnPolicyAgent(Agent):
         return Experience(rollout.observation, rollout.action, log_probs, advantages, targets)
 
     def _shuffled_minibatches(self) -> Array:
-        order = np.full((self.settings.epochs, self.minibatches * self.batch_rows), _PADDING)
-        real = order[:, : self.rollout_rows]
-        real[:] = np.arange(self.rollout_rows)
+        """A short last one is filled up with negative row numbers, which get no weight."""
+        padding = self.minibatches * self.batch_rows - self.rollout_rows
+        order = np.tile(np.r_[: self.rollout_rows, -padding:0], (self.settings.epochs, 1))
         if self.minibatches > 1:
+            real = order[:, : self.rollout_rows]
             self.rng.permuted(real, axis=1, out=real)
         return order.reshape(-1, self.batch_rows)
 

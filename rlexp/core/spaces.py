@@ -75,10 +75,11 @@ class Spaces:
 
     @cached_property
     def leaves(self) -> dict[str, Leaf]:
-        return {
-            ".".join(["observation", *map(str, path)]): Leaf.of(path, space)
-            for path, space in leaf_spaces(self.observation_space, "observation")
-        }
+        found = [Leaf.of(*each) for each in leaf_spaces(self.observation_space, "observation")]
+        named = {".".join(["observation", *map(str, leaf.path)]): leaf for leaf in found}
+        if len(named) < len(found):
+            raise RlexpError("Two parts of the observation have the same dotted name. Rename one.")
+        return named
 
     @cached_property
     def actions(self) -> Actions:

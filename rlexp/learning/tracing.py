@@ -78,7 +78,8 @@ class Recording(TorchDispatchMode):
         if torch.Tag.data_dependent_output in op.tags or op in _SHAPED_BY_DATA:
             raise CannotCompile(f"what it does depends on a tensor's values ({op})")
         if op is aten.lift_fresh.default:
-            call = f"torch.tensor({args[0].tolist()}, dtype={args[0].dtype})"
+            with torch._C.DisableTorchFunction():  # a constant, which `_NoPeeking` need not guard
+                call = f"torch.tensor({args[0].tolist()}, dtype={args[0].dtype})"
         else:
             named = [f"{key}={self._spell(value)}" for key, value in kwargs.items()]
             call = f"torch.ops.{op}({', '.join([*map(self._spell, args), *named])})"

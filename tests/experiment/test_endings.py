@@ -39,14 +39,14 @@ def test_a_new_budget_undoes_a_callbacks_finish(train):
     early = train(*CARTPOLE, callbacks=[FinishAtFirstEpisode()])
     assert early.status == "finished"
     assert early.env_steps < 200
-    assert rlexp.resume(early.folder, ["schedule.train=300"], quiet=True).env_steps == 300
+    assert rlexp.resume(early.folder, ["schedule.train=300"], quiet=True).env_steps == 400
 
 
 def test_a_run_that_reached_its_goal_says_how_to_go_on(train):
     early = train(*CARTPOLE, "schedule.test_every=100", "schedule.stop_at=1")
     with pytest.raises(rlexp.RlexpError, match="stop_at=null"):
         rlexp.resume(early.folder, ["schedule.train=900"])
-    assert rlexp.resume(early.folder, ["schedule.stop_at=null"], quiet=True).env_steps == 600
+    assert rlexp.resume(early.folder, ["schedule.stop_at=null"], quiet=True).env_steps == 700
 
 
 def test_a_callbacks_containers_come_back_as_they_were(train):

@@ -1,4 +1,4 @@
-name: gym_ppo
+name: CartPole-v1_ppo
 seed: 0
 device: cpu
 threads: null
