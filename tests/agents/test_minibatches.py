@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from rlexp.agents import on_policy
 from rlexp.agents.on_policy import Experience
 from rlexp.core.trees import take
 from tests.support.toy_runs import build, run, weights
@@ -26,10 +25,11 @@ def test_a_last_minibatch_of_one_row_leaves_the_weights_finite(name):
 
 
 @either
-def test_it_does_not_matter_which_row_pads(name, monkeypatch):
+def test_it_does_not_matter_which_row_pads(name):
     first, second = with_one_row_over(name), with_one_row_over(name)
     run(first)
-    monkeypatch.setattr(on_policy, "_PADDING", -7)
+    shuffled = second.agent._shuffled_minibatches
+    second.agent._shuffled_minibatches = lambda: np.where((rows := shuffled()) < 0, -7, rows)
     run(second)
     np.testing.assert_array_equal(weights(first.agent), weights(second.agent))
 
