@@ -15,6 +15,8 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 aten = torch.ops.aten
+# Written as reshapes, because the compiler may lay a convolution's result out differently.
+_VIEWS = (aten.view.default, aten._unsafe_view.default)
 _SHAPED_BY_DATA = (aten.nonzero.default, aten.masked_select.default)
 
 
@@ -82,7 +84,8 @@ class Recording(TorchDispatchMode):
                 call = f"torch.tensor({args[0].tolist()}, dtype={args[0].dtype})"
         else:
             named = [f"{key}={self._spell(value)}" for key, value in kwargs.items()]
-            call = f"torch.ops.{op}({', '.join([*map(self._spell, args), *named])})"
+            written = aten.reshape.default if op in _VIEWS else op
+            call = f"torch.ops.{written}({', '.join([*map(self._spell, args), *named])})"
         result = op(*args, **kwargs)
         name = self._assign(call)
         if isinstance(result, Tensor):
