@@ -48,7 +48,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--rows", nargs="+", choices=ROWS, default=list(ROWS), help="default: all")
     add("--sides", nargs="+", choices=SIDES, default=list(SIDES), help="default: all")
-    add("--seeds", type=int, default=3, help="runs of each side (default: %(default)s)")
+    add("--seeds", type=int, default=4, help="runs of each side (default: %(default)s)")
     add("--cold", type=int, default=1, help="how many of them are cold (default: %(default)s)")
     add("--scale", type=float, default=1.0, help="factor on the rows' training steps")
     add(

@@ -23,6 +23,8 @@ def overrides(row: Row, *, builtin: bool) -> list[str]:
         }
     )
     agent = vars(row.agent) | EXTRAS_OFF.get(type(row.agent), {})
+    if isinstance(row.agent, DQN):
+        agent["epsilon"] = after_heatup(row.agent.epsilon, row)
     values = {
         **environment,
         "environment.num_envs": row.num_envs,
@@ -35,6 +37,15 @@ def overrides(row: Row, *, builtin: bool) -> list[str]:
         "schedule.stop_at": None,
     }
     return [f"{key}={hydra_text(value)}" for key, value in values.items()]
+
+
+def after_heatup(ramp: Linear, row: Row) -> Linear:
+    """The peers' schedules run during heatup too, and rlexp's start after it."""
+    steps = ramp.over * row.steps
+    if steps <= row.heatup:
+        return Linear(ramp.end, ramp.end)
+    start = ramp.start + (ramp.end - ramp.start) * row.heatup / steps
+    return Linear(start, ramp.end, (steps - row.heatup) / (row.steps - row.heatup))
 
 
 def hydra_text(value: object) -> str:
