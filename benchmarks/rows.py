@@ -66,7 +66,6 @@ class Row:
     num_envs: int
     steps: int  # over all copies, heatup included
     heatup: int = 0
-    workers: int = 0  # rlexp's processes for Gymnasium's copies
     builtin: str | None = None  # rlexp's own version of the environment
     preset: str | None = None  # an rlexp preset for the same task, to be timed as it ships
     peers: tuple[str, ...] = ("sb3", "sbx", "rejax")
@@ -195,7 +194,5 @@ ROWS = {
         steps=20_480,
         agent=replace(_PRESET_PPO, lr=Linear(1e-3, 0), gamma=0.999, gae_lambda=0.98, ent_coef=0.01),
     ),
-    "F": Row(
-        env_id="Hopper-v5", peers=("sb3",), num_envs=8, workers=2, steps=20_480, agent=_PRESET_PPO
-    ),
+    "F": Row(env_id="Hopper-v5", peers=("sb3",), num_envs=8, steps=20_480, agent=_PRESET_PPO),
 }

@@ -24,7 +24,7 @@ RUNS = [
     "preset=cartpole_ppo",
     "preset=cartpole_dqn",
     "environment=acrobot environment.num_envs=8 agent=dqn schedule.train=1M",
-    "environment=gym environment.id=HalfCheetah-v5 agent=sac schedule.heatup=1M schedule.train=20k",
+    "environment=gym environment.id=HalfCheetah-v5 agent=sac schedule.heatup=1M schedule.train=5k",
 ]
 
 

@@ -7,7 +7,6 @@ defaults:
 environment:
   id: Hopper-v5
   num_envs: 8
-  workers: 2
 agent:
   lr: {start: 5e-4, end: 0}
   rollout_steps: 256
