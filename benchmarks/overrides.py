@@ -16,11 +16,7 @@ def overrides(row: Row, *, builtin: bool) -> list[str]:
     environment = (
         {"environment": row.builtin}
         if builtin
-        else {
-            "environment": "gym",
-            "environment.id": row.env_id,
-            "environment.workers": row.workers,
-        }
+        else {"environment": "gym", "environment.id": row.env_id}
     )
     agent = vars(row.agent) | EXTRAS_OFF.get(type(row.agent), {})
     if isinstance(row.agent, DQN):
