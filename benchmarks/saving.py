@@ -1,6 +1,6 @@
 """What checkpoints cost, in time and in memory: `python -m benchmarks.saving`.
 
-The last part needs 8 GB of memory and as much disk.
+The first part needs 8 GB of memory and as much disk.
 """
 
 import resource
@@ -66,6 +66,7 @@ def peak_gigabytes() -> float:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
+        # First, so that the peak holds nothing left over from the runs.
+        print(f"a million Atari frames: {weigh_frames(Path(scratch))}")
         for number, run in enumerate(RUNS):
             print(f"{run}: {time_saves(run, Path(scratch, str(number)))}", flush=True)
-        print(f"a million Atari frames: {weigh_frames(Path(scratch))}")
