@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from typing import Any, ClassVar
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
+from rlexp.core.actions import ContinuousActions, DiscreteActions
 from rlexp.core.context import Context
 from rlexp.core.errors import RlexpError
 from rlexp.core.phases import RunPhase
@@ -16,11 +18,14 @@ from rlexp.core.state import Stateful
 from rlexp.core.steps import MASK, Observation, Transition
 from rlexp.core.trees import Array, Tree
 from rlexp.exploration.base import Exploration
+from rlexp.exploration.novelty import Novelty
+from rlexp.exploration.stochastic import Stochastic
 from rlexp.filters.rewards import RewardFilter, RewardSettings
 from rlexp.learning.dials import Dials
-from rlexp.learning.step import Metrics, Step, Update
+from rlexp.learning.step import Metrics, Named, Step, Update, as_tensors
 from rlexp.memories.base import Memory
-from rlexp.networks.policy import NetworkSettings, Policy
+from rlexp.networks.noisy import shaken
+from rlexp.networks.policy import Network, NetworkSettings, Policy
 from rlexp.signals.signals import Signals
 
 MOST_ROWS = 10_000_000
@@ -34,8 +39,12 @@ class Agent(Stateful, ABC):
         gamma: Share = setting(0.99, "the discount factor for each step")
         batch_size: Count = setting(64, "rows in a minibatch", gt=0, le=MOST_ROWS, adjustable=True)
         max_grad_norm: Amount | None = setting(None, "gradient clipping: the largest norm kept")
+        sequence_length: Count = setting(
+            16, "if recurrent, the steps that gradients reach back", gt=0, le=1000, adjustable=True
+        )
 
     usual_heatup: ClassVar[int] = 0  # steps
+    batch_rows: int
 
     def __init__(
         self, settings: Settings, context: Context, memory: Memory, exploration: Exploration
@@ -49,15 +58,30 @@ class Agent(Stateful, ABC):
         self.device = torch.device("cpu")
         self.dials = Dials(dict(settings))
         self.reward_filter = RewardFilter(settings, context.copies, settings.gamma(1))
-        self.policy = Policy(self.spaces, settings, self.head())
+        self.policy = Policy(self.spaces, settings, self.head(), self.layout())
+        self.recall = self.policy.recall(context.copies)
+
         blank = self.spaces.blank_observation(context.copies)
-        self.act_step = Step(self._explore, blank, exploration.noise(0))
+        with torch.no_grad():
+            distribution, _ = self.policy.step(as_tensors(blank | self.recall, self.device))
+        exploration.prepare(distribution)
+        # What the latest action leaves for the learner. It goes with the transition, as extras.
+        self.notes = {key: values.numpy() for key, values in self.note(distribution).items()}
+        self.notes |= self.recall
+        self.act_step = Step(self._explore, blank | self.recall, exploration.noise(0))
         self.setup()
+        if exploration.settings.novelty:
+            self.novelty = Novelty(self.spaces)
+            self.novelty_step = self.make_update(self._practise, blank)
         self._set_training(False)
 
     @abstractmethod
     def head(self) -> Part:
         """The policy's last layer. Refuse here any space, memory or exploration that won't do."""
+
+    def layout(self) -> Part:
+        """The network around that layer."""
+        return Part.of(Network, layer_noise=self.exploration.layer_noise)
 
     @abstractmethod
     def setup(self) -> None:
@@ -72,26 +96,77 @@ class Agent(Stateful, ABC):
     def updates_per_step(self) -> float:
         """The average for one step of one copy, from which a run's cost is estimated."""
 
+    def note(self, distribution: Any) -> Named:
+        """What the learner will want to know of the distribution that an action came from."""
+        return {}
+
     def act(self, observation: Observation, phase: RunPhase, progress: float) -> Array:
         if phase is RunPhase.HEATUP:
             return self.spaces.actions.random(self.rng, self.copies, observation.get(MASK))
-        return self.act_step(observation, self.exploration.noise(progress))
+        self.notes = self.act_step(observation | self.recall, self.exploration.noise(progress))
+        for key in self.recall:  # the learner needs the state before the step, not after it
+            self.notes[key], self.recall[key] = self.recall[key], self.notes[key]
+        return self.notes.pop("action")
 
     def observe(self, transition: Transition, phase: RunPhase) -> None:
         if self.settings.normalize_observations:
             self.policy.normalizer.observe(transition.observation)
+        if self.notes:
+            transition = transition._replace(extras=transition.extras | self.notes)
+        if phase is RunPhase.TRAIN:
+            self.recall.forget(transition)
+            self.exploration.observe(transition)
+            if weight := self.exploration.settings.novelty:
+                self.novelty_step(transition.next_observation)
+                bonus = weight * self.novelty_step.by_row["novelty"]
+                transition = transition._replace(reward=transition.reward + bonus)
         self.reward_filter.observe(transition)
         self.store(transition, phase)
 
     def store(self, transition: Transition, phase: RunPhase) -> None:
         self.memory.add(transition)
 
-    def make_update(self, method: Callable[..., dict[str, Tensor]], *examples: Tree) -> Update:
+    def cut_episodes(self) -> None:
+        """The episodes in progress have been given up."""
+        self.memory.cut_episodes()
+        self.recall.forget()
+
+    def make_update(self, method: Callable[..., Named], *examples: Tree) -> Update:
         return Update(method, self._set_training, *examples)
 
-    def require(self, condition: bool, need: str) -> None:
+    def require(self, condition: object, need: str) -> None:
         if not condition:
             raise RlexpError(f"{type(self).__name__} needs {need}.")
+
+    def require_discrete(self, one_part: bool = False) -> None:
+        actions, space = self.spaces.actions, self.spaces.action_space
+        self.require(
+            isinstance(actions, DiscreteActions),
+            f"discrete actions, not {space}. Try agent=sac or agent=ppo",
+        )
+        self.require(
+            actions.parts == 1 or not one_part,
+            f"actions of one part, not {space}. Try agent=dqn or agent=ppo",
+        )
+
+    def require_bounded(self) -> None:
+        actions, space = self.spaces.actions, self.spaces.action_space
+        self.require(
+            isinstance(actions, ContinuousActions),
+            f"continuous actions, not {space}. Try agent=dqn or agent=ppo",
+        )
+        assert isinstance(actions, ContinuousActions)
+        self.require(
+            actions.bounded.all(),
+            f"finite action bounds, not {space}. Give the space bounds, or use agent=ppo",
+        )
+
+    def require_own_actions(self) -> None:
+        """For an update that takes the actions to be draws from the policy."""
+        self.require(
+            isinstance(self.exploration, Stochastic),
+            "actions drawn from its own policy: exploration=stochastic",
+        )
 
     def parts(self, kind: type) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if isinstance(value, kind)}
@@ -103,8 +178,14 @@ class Agent(Stateful, ABC):
         for step in self.parts(Step).values():
             step.move_to(device)
 
-    def _explore(self, observation: Observation, noise: Tree) -> Tensor:
-        return self.exploration.choose(self.policy(observation), noise)
+    def _explore(self, observation: Observation, noise: Tree) -> Named:
+        with shaken(self.policy) if self.exploration.layer_noise else nullcontext():
+            distribution, remembered = self.policy.step(observation)
+        action = self.exploration.choose(distribution, noise)
+        return {"action": action, **remembered, **self.note(distribution)}
+
+    def _practise(self, observation: Observation) -> Named:
+        return self.novelty(self.policy.normalizer(observation))
 
     def _set_training(self, training: bool) -> None:
         for module in self.parts(nn.Module).values():

@@ -1,17 +1,23 @@
-"""Deep Q-learning (Mnih et al., 2015), with double, dueling and n-step variants."""
+"""Deep Q-learning (Mnih et al., 2015). Its descendants are options here, and files in conf/."""
 
+from typing import Any
+
+import numpy as np
 import torch
+from pydantic import field_validator
 from torch import Tensor
 
 from rlexp.agents.off_policy import OffPolicyAgent
-from rlexp.core.actions import DiscreteActions
-from rlexp.core.schedules import Amount
+from rlexp.core.schedules import Amount, Share
 from rlexp.core.settings import Count, Part, setting
-from rlexp.core.steps import Batch
+from rlexp.core.steps import Batch, Observation
+from rlexp.core.trees import Array
 from rlexp.learning.adam import Adam
-from rlexp.learning.losses import huber, td_target
 from rlexp.learning.parameters import Target
-from rlexp.networks.heads import ChoiceHead
+from rlexp.networks.distributions import ActionValues
+from rlexp.networks.heads import Form, QHead
+
+_SHARE_PATTERNS = 4093  # a prime, so that no copy keeps meeting the same ones
 
 
 class DQN(OffPolicyAgent):
@@ -33,18 +39,48 @@ class DQN(OffPolicyAgent):
             True, "choose the next action with the online network", adjustable=True
         )
         dueling: bool = setting(False, "learn a state's value apart from its actions' advantages")
+        head: Form = setting("scalar", "learn a return's mean, its histogram or its quantiles")
+        atoms: Count = setting(51, "the histogram's bars, or the quantiles", gt=1, le=1000)
+        value_range: tuple[float, float] = setting(
+            [-100, 100], "the histogram's ends, between which discounted returns must lie"
+        )
+        members: Count = setting(1, "heads in an ensemble, each with its own target", gt=0, le=256)
+        member_share: float = setting(1.0, "the share of rows that each learns from", gt=0, le=1)
+        advantage_learning: Share | None = setting(
+            None, "take this share of an action's gap to the best off its target"
+        )
+        persistent: bool = setting(True, "use its gap at the next step, if that is smaller")
+        monte_carlo: Share | None = setting(None, "mix this share of the episode's own return in")
+
+        @field_validator("value_range")
+        @classmethod
+        def _rises(cls, ends: tuple[float, float]) -> tuple[float, float]:
+            if ends[0] >= ends[1]:
+                raise ValueError("should be [lowest, highest]")
+            return ends
 
     settings: Settings
 
     def head(self) -> Part:
-        self.require(
-            isinstance(self.spaces.actions, DiscreteActions),
-            f"discrete actions, not {self.spaces.action_space}. Try agent=sac or agent=ppo",
-        )
-        return Part.of(ChoiceHead, dueling=self.settings.dueling)
+        self.require_discrete()
+        shape = self.settings.model_dump(include={"dueling", "members", "atoms", "value_range"})
+        return Part.of(QHead, form=self.settings.head, **shape)
 
     def setup(self) -> None:
+        settings = self.settings
+        self.require(
+            not (settings.monte_carlo and self.recall),
+            "a policy without memory for agent.monte_carlo, since episodes outlast its sequences",
+        )
+        if settings.member_share < 1:  # who learns from a row follows from its place in the ring
+            self.shares = (
+                self.rng.random((_SHARE_PATTERNS, settings.members)) < settings.member_share
+            )
         super().setup()
+        self.require(
+            not (settings.monte_carlo and self.memory.hindsight),
+            "the returns that episodes really had for agent.monte_carlo: memory=episodic",
+        )
         self.target = Target(self.policy.network)
         self.optimizer = Adam(self.policy.parameters())
 
@@ -52,18 +88,63 @@ class DQN(OffPolicyAgent):
         if self.periods_ended(self.settings.target_update_interval):
             self.target.follow()
 
-    def update(self, batch: Batch, noise: tuple[()]) -> dict[str, Tensor]:
-        with torch.no_grad():
-            next_observation = self.policy.normalizer(batch.next_observation)
-            next_q = self.target.network(next_observation)
-            chooser = self.policy.network(next_observation) if self.settings.double else next_q
-            next_value = next_q.score(chooser.mode()).mean(-1)
-        target = td_target(batch.reward, batch.discount, next_value)
+    def gather(self, rows: Array, n_step: int | None = None) -> Batch:
+        batch = super().gather(rows, n_step)
+        if self.settings.member_share < 1:
+            batch.extras["shares"] = self.shares[rows % _SHARE_PATTERNS]
+        if self.settings.monte_carlo:
+            whole = super().gather(rows, np.max(self.memory.forwards(rows)[1]) + 1)
+            batch.extras["ending"] = whole.reward, whole.discount, whole.next_observation
+        return batch
 
-        q = self.policy(batch.observation).score(batch.action)
-        loss = huber(q - target.unsqueeze(-1)).mean()
+    def update(self, batch: Batch, noise: tuple[()]) -> dict[str, Tensor]:
+        dials, form = self.dials, self.form
+        with torch.no_grad():
+            goal = self._goal(batch)
+        outputs = self.policy(batch.observation).members.outputs_of(batch.action)
+        losses = form.loss(outputs, goal).mean(-1)  # [members, rows]
+        if "shares" in batch.extras:
+            losses = losses * batch.extras["shares"].T
+        loss = (batch.weight * losses).mean()
+        q = form.mean(form.read(outputs))
         return {
             "q_loss": loss,
             "q": q.mean(),
-            "grad_norm": self.optimizer.step(loss, self.dials.lr, self.dials.max_grad_norm),
+            "error": (form.mean(goal) - q).abs().mean((0, 2)),
+            "grad_norm": self.optimizer.step(loss, dials.lr, dials.max_grad_norm),
         }
+
+    @property
+    def form(self) -> Any:
+        return self.policy.network.head.form
+
+    def _goal(self, batch: Batch) -> Tensor:
+        """The atoms that every part's action should have: [members, rows, 1, atoms]."""
+        dials, reward = self.dials, batch.reward
+        next_q, next_atoms = self._appraise(batch.next_observation)
+        if dials.advantage_learning is not None:  # Bellemare et al., 2016
+            gap = self.target.network(self.policy.normalizer(batch.observation)).gap(batch.action)
+            if self.settings.persistent:
+                gap = gap.minimum(
+                    torch.where(batch.discount[:, None] > 0, next_q.gap(batch.action), 0)
+                )
+            reward = reward - dials.advantage_learning * gap.mean(-1)
+        goal = self._target(reward, batch.discount, next_atoms)
+        if dials.monte_carlo is not None:
+            # The last observation's value counts only where an episode did not terminate.
+            total, discount, last = batch.extras["ending"]
+            outcome = self._target(total, discount, self._appraise(last)[1])
+            goal = goal.lerp(outcome, dials.monte_carlo)
+        return goal
+
+    def _appraise(self, observation: Observation) -> tuple[ActionValues, Tensor]:
+        """The target network's values, and the atoms of each member's best action."""
+        observation = self.policy.normalizer(observation)
+        q = self.target.network(observation)
+        chooser = self.policy.network(observation) if self.settings.double else q
+        return q, self.form.read(q.members.outputs_of(chooser.members.mode())).mean(
+            -2, keepdim=True
+        )
+
+    def _target(self, reward: Tensor, discount: Tensor, next_atoms: Tensor) -> Tensor:
+        return self.form.target(reward[:, None, None], discount[:, None, None], next_atoms)

@@ -9,9 +9,10 @@ from torch import Tensor
 from rlexp.agents.base import Agent
 from rlexp.core.settings import Count, setting
 from rlexp.core.steps import Batch
-from rlexp.core.trees import Array, Tree
+from rlexp.core.trees import Array, Tree, take
 from rlexp.learning.step import Metrics
 from rlexp.memories.replay import ReplayMemory
+from rlexp.memories.windows import as_sequences, windows
 from rlexp.signals.signals import Signals
 
 
@@ -32,19 +33,37 @@ class OffPolicyAgent(Agent):
 
     def setup(self) -> None:
         self.require(isinstance(self.memory, ReplayMemory), "a replay memory: memory=replay")
+        self.require(
+            self.window == 1 or not self.memory.hindsight,
+            "sequences as they were played, which hindsight would change: memory=replay",
+        )
+        self.memory.reserve(self.notes)
         self.steps = 0  # of training, summed over copies
-        rows = self.settings.batch_size
-        observation, number = self.spaces.blank_observation(rows), np.zeros(rows, np.float32)
-        example = Batch(observation, self.spaces.actions.blank(rows), number, number, observation)
-        self.update_step = self.make_update(self.update, example, self.update_noise(rows))
+        self.progress = 0.0
+        self.draws = max(1, self.settings.batch_size // self.window)  # for each minibatch
+        self.batch_rows = self.draws * self.window
+        example = take(self._arguments(np.zeros((1, self.draws), int)), 0)
+        self.update_step = self.make_update(self.update, *example)
 
     @abstractmethod
     def update(self, batch: Batch, noise: Tree) -> dict[str, Tensor]:
-        """Learn from one minibatch."""
+        """Learn from one minibatch. For a prioritised memory, give each row's loss its
+        `batch.weight`, and return each row's "error".
+        """
 
     def update_noise(self, *rows: int) -> Tree:
         """The random arrays that `update` needs."""
         return ()
+
+    def gather(self, rows: Array, n_step: int | None = None) -> Batch:
+        """These rows of the memory. A subclass may add `extras` to them."""
+        gamma, n_step = self.settings.gamma(self.progress), n_step or self.settings.n_step
+        return self.memory.gather(rows, gamma, n_step, self.reward_filter)
+
+    @property
+    def window(self) -> int:
+        """How many successive steps are replayed together."""
+        return self.settings.sequence_length if self.recall else 1
 
     @property
     def updates_per_step(self) -> float:
@@ -55,21 +74,39 @@ class OffPolicyAgent(Agent):
         return self.steps // period - (self.steps - self.copies) // period
 
     def learn(self, progress: float, signals: Signals) -> Iterator[Metrics]:
-        settings = self.settings
+        settings, memory = self.settings, self.memory
         self.steps += self.copies
+        self.progress = progress
         self.before_updates()
         due = self.periods_ended(settings.train_every) * settings.gradient_steps
-        if not due:
+        if not (due and memory.ready):
             return
         self.policy.normalizer.refresh()
         self.dials.turn_to(progress)
-        gamma = settings.gamma(progress)
-
-        def gather(rows: Array) -> tuple[Batch, Tree]:
-            batches = self.memory.gather(rows, gamma, settings.n_step, self.reward_filter)
-            return batches, self.update_noise(*rows.shape)
-
-        yield from self.update_step.each(self.memory.draw(due, settings.batch_size), gather)
+        # Priorities change with each update, so those minibatches cannot be drawn ahead.
+        for count in [1] * due if memory.prioritized else [due]:
+            for metrics in self.update_step.each(memory.draw(count, self.draws), self._arguments):
+                if memory.prioritized:
+                    self._prioritize()
+                yield self.after_update(metrics)
 
     def before_updates(self) -> None:
         """Called after every training step, whether or not updates are due."""
+
+    def after_update(self, metrics: Metrics) -> Metrics:
+        return metrics
+
+    def _arguments(self, drawn: Array) -> tuple[Batch, Tree]:
+        memory = self.memory
+        rows, weight = windows(memory, drawn, memory.weights(drawn, self.progress), self.window)
+        batch = self.gather(rows)._replace(weight=weight)
+        if self.recall:
+            batch = as_sequences(memory, batch, rows, self.window, self.settings.n_step)
+        self._replayed = rows, weight
+        return batch, self.update_noise(*rows.shape)
+
+    def _prioritize(self) -> None:
+        by_row, (rows, weight) = self.update_step.by_row, self._replayed
+        self.require("error" in by_row, 'to return each row\'s "error", for memory=prioritized')
+        real = weight[0] > 0
+        self.memory.prioritize(rows[0, real], by_row["error"][real])

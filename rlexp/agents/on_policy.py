@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from rlexp.agents.base import MOST_ROWS, Agent
 from rlexp.core.actions import DiscreteActions
 from rlexp.core.phases import RunPhase
 from rlexp.core.schedules import Amount, Share
 from rlexp.core.settings import Count, Part, setting
-from rlexp.core.steps import Observation, Transition
-from rlexp.core.trees import Array, concatenate, split, take
-from rlexp.exploration.stochastic import Stochastic
+from rlexp.core.steps import BATCH_SIZES, STARTS, STATE, Observation, Transition
+from rlexp.core.trees import Array, split, take
 from rlexp.learning.adam import Adam
 from rlexp.learning.returns import explained_variance, generalized_advantages
 from rlexp.learning.step import Metrics, run_eagerly
+from rlexp.memories.packed import PackedEpisodes
 from rlexp.memories.rollout import RolloutMemory
 from rlexp.networks.heads import ChoiceHead, GaussianHead
 from rlexp.networks.layers import MLP, Activation, initialize_orthogonally
@@ -38,7 +38,10 @@ class Experience(NamedTuple):
 
 
 class OnPolicyAgent(Agent):
-    """An actor and a critic that share the encoder. A subclass gives the update."""
+    """An actor and a critic that share the encoder. A subclass gives the update.
+
+    Minibatches are made of sequences, which are single steps unless the policy is recurrent.
+    """
 
     class Settings(Agent.Settings):
         activation: Activation = setting("tanh", "the function between hidden layers")
@@ -57,10 +60,7 @@ class OnPolicyAgent(Agent):
 
     def head(self) -> Part:
         self.require(isinstance(self.memory, RolloutMemory), "fresh experience: memory=rollout")
-        self.require(
-            isinstance(self.exploration, Stochastic),
-            "actions drawn from its own policy: exploration=stochastic",
-        )
+        self.require_own_actions()
         if isinstance(self.spaces.actions, DiscreteActions):
             return Part.of(ChoiceHead)
         return Part.of(GaussianHead, log_std_init=self.settings.log_std_init)
@@ -72,16 +72,26 @@ class OnPolicyAgent(Agent):
             initialize_orthogonally(module, gain=2**0.5)
         initialize_orthogonally(actor.head, gain=0.01)
         initialize_orthogonally(self.critic[-1], gain=1)
-        self.optimizer = Adam([*actor.parameters(), *self.critic.parameters()], eps=1e-5)
+        self.optimizer = Adam(self.descending(), eps=1e-5)
         self.value_stats = RunningStats()
 
         self.rollout_rows = settings.rollout_steps * self.copies
-        self.batch_rows = rows = min(settings.batch_size, self.rollout_rows)
-        self.minibatches = math.ceil(self.rollout_rows / rows)
-        number = np.zeros(rows, np.float32)
-        observation, action = self.spaces.blank_observation(rows), self.spaces.actions.blank(rows)
-        example = Experience(observation, action, number, number, number)
-        self.update_step = self.make_update(self.update, example, number)
+        self.window = min(settings.sequence_length, settings.rollout_steps) if self.recall else 1
+        self.sequences = math.ceil(settings.rollout_steps / self.window) * self.copies
+        self.batch_sequences = min(max(1, settings.batch_size // self.window), self.sequences)
+        self.batch_rows = self.batch_sequences * self.window
+        self.minibatches = math.ceil(self.sequences / self.batch_sequences)
+
+        observation, number = self.spaces.blank_observation(1), np.zeros(1)
+        if self.recall:
+            observation |= {STATE: self.recall[STATE], STARTS: np.zeros(1, bool)}
+        blank = Experience(observation, self.spaces.actions.blank(1), number, number, number)
+        example = self.gather(blank, np.zeros((1, self.batch_rows), int))
+        self.update_step = self.make_update(self.update, *take(example, 0))
+
+    def descending(self) -> list[nn.Parameter]:
+        """What `optimizer` moves."""
+        return [*self.policy.parameters(), *self.critic.parameters()]
 
     @abstractmethod
     def update(self, batch: Experience, weight: Tensor) -> dict[str, Tensor]:
@@ -99,67 +109,86 @@ class OnPolicyAgent(Agent):
         if len(self.memory) < self.rollout_rows:
             return
         experience = self.appraise(self.memory.take(), progress, signals)
-        self.policy.normalizer.refresh()
         self.dials.turn_to(progress)
+        yield from self.improve(experience, signals)
 
-        def gather(rows: Array) -> tuple[Experience, Array]:
-            real = rows >= 0
-            return take(experience, rows), real / real.sum(axis=1, keepdims=True)
+    def improve(self, experience: Experience, signals: Signals) -> Iterator[Metrics]:
+        self.policy.normalizer.refresh()
+        minibatches = self._shuffled_minibatches()
+        yield from self.update_step.each(minibatches, lambda rows: self.gather(experience, rows))
 
-        yield from self.update_step.each(self._shuffled_minibatches(), gather)
+    def gather(self, experience: Experience, rows: Array) -> tuple[Experience, Array]:
+        """Lines of rows as minibatches, with their weights. Negative rows get none."""
+        observation, real = dict(experience.observation), rows >= 0
+        first_rows = rows[:, : rows.shape[1] // self.window]
+        recalled = {key: observation.pop(key)[first_rows] for key in self.recall}
+        batch = take(experience._replace(observation=observation), rows)
+        batch.observation.update(recalled)
+        return batch, real / real.sum(axis=1, keepdims=True)
+
+    def rows_of(self, sequences: Array) -> Array:
+        """From lines of sequences to lines of their rows, step by step. Negative numbers stay
+        negative, and the rows past the rollout's end become so.
+        """
+        if self.window == 1:
+            return sequences
+        stretch, copy = np.divmod(sequences[:, None], self.copies)
+        rows = (stretch * self.window + np.arange(self.window)[:, None]) * self.copies + copy
+        real = (rows >= 0) & (rows < self.rollout_rows)
+        return np.where(real, rows, -1).reshape(len(sequences), -1)
 
     def actor_critic(self, observation: Observation) -> tuple[Any, Tensor]:
         observation = self.policy.normalizer(observation)
         features = self.policy.network.encoder(observation)
         return self.policy.network.decide(features, observation), self.critic(features).squeeze(-1)
 
-    def appraise(self, rollout: Transition, progress: float, signals: Signals) -> Experience:
-        log_probs, values, next_values = self._assess(rollout)
-        by_step = -1, self.copies
+    def appraise(self, episodes: PackedEpisodes, progress: float, signals: Signals) -> Experience:
+        settings, rollout = self.settings, episodes.rollout
+        log_probs, values, next_values = self._assess(episodes)
         advantages = generalized_advantages(
-            self.reward_filter(rollout.reward).reshape(by_step),
-            values.reshape(by_step),
-            next_values.reshape(by_step),
-            rollout.terminated.reshape(by_step),
-            rollout.truncated.reshape(by_step),
-            self.settings.gamma(progress),
-            self.settings.gae_lambda(progress),
-        ).ravel()
+            self.reward_filter(episodes.reward),
+            values,
+            next_values,
+            settings.gamma(progress),
+            settings.gae_lambda(progress),
+            episodes.batch_sizes,
+        )
         targets = advantages + values
         signals.add("learn/explained_variance", explained_variance(values, targets))
-        if self.settings.normalize_values:
+        if settings.normalize_values:
             self.value_stats.add(targets)
-        targets = self.value_stats.normalize(targets)
-        return Experience(rollout.observation, rollout.action, log_probs, advantages, targets)
+        columns = log_probs, advantages, self.value_stats.normalize(targets)
+
+        observation = rollout.observation
+        if self.recall:
+            ended = (rollout.terminated | rollout.truncated)[: -self.copies]
+            starts = np.concatenate([np.zeros(self.copies, bool), ended])
+            observation = observation | {STATE: rollout.extras[STATE], STARTS: starts}
+        return Experience(observation, rollout.action, *map(episodes.unpack, columns))
 
     def _shuffled_minibatches(self) -> Array:
-        """A short last one is filled up with negative row numbers, which get no weight."""
-        padding = self.minibatches * self.batch_rows - self.rollout_rows
-        order = np.tile(np.r_[: self.rollout_rows, -padding:0], (self.settings.epochs, 1))
+        padding = self.minibatches * self.batch_sequences - self.sequences
+        order = np.tile(np.r_[: self.sequences, -padding:0], (self.settings.epochs, 1))
         if self.minibatches > 1:
-            real = order[:, : self.rollout_rows]
+            real = order[:, : self.sequences]
             self.rng.permuted(real, axis=1, out=real)
-        return order.reshape(-1, self.batch_rows)
+        return self.rows_of(order.reshape(-1, self.batch_sequences))
 
-    def _assess(self, rollout: Transition) -> tuple[Array, Array, Array]:
-        """The actions' log-probabilities, and the values before and after them."""
+    def _assess(self, episodes: PackedEpisodes) -> tuple[Array, Array, Array]:
+        """The packed actions' log-probabilities, and the values before and after them."""
 
         def assess(observation: Observation, action: Tensor) -> Tensor:
             distribution, value = self.actor_critic(observation)
             return torch.stack([distribution.log_prob(action), value])
 
-        # Elsewhere the next value is that of the copy's next row, or is not needed.
-        last_step = np.arange(self.rollout_rows) >= self.rollout_rows - self.copies
-        cuts = np.flatnonzero(rollout.truncated | last_step)
-        rows = concatenate(
-            [
-                (rollout.observation, rollout.action),
-                take((rollout.next_observation, rollout.action), cuts),
-            ]
-        )
-        parts = [run_eagerly(assess, self.device, *part) for part in split(rows, _ROWS_ASSESSED)]
-        log_probs, values = np.concatenate(parts, axis=1)
-        values, cut_values = np.split(self.value_stats.denormalize(values), [self.rollout_rows])
-        next_values = np.roll(values, -self.copies)
-        next_values[cuts] = cut_values
-        return log_probs[: self.rollout_rows], values, next_values
+        extended = episodes.extended
+        action = self.spaces.actions.blank(len(extended.valid))
+        action[extended.places] = episodes.action
+        if self.recall:
+            state = episodes.rollout.extras[STATE][episodes.first_rows]
+            sequences = extended.observation | {STATE: state, BATCH_SIZES: extended.batch_sizes}
+            parts = [(sequences, action)]
+        else:
+            parts = split((extended.observation, action), _ROWS_ASSESSED)
+        log_probs, values = np.hstack([run_eagerly(assess, self.device, *part) for part in parts])
+        return log_probs[extended.places], *episodes.around(self.value_stats.denormalize(values))

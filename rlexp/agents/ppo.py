@@ -1,45 +1,74 @@
-"""Proximal policy optimisation (Schulman et al., 2017)."""
+"""Proximal policy optimisation (Schulman et al., 2017), with either of its objectives."""
 
-from torch import Tensor
+from collections.abc import Iterator
+from statistics import fmean
 
-from rlexp.agents.on_policy import Experience, OnPolicyAgent
+import torch
+from torch import Tensor, nn
+
+from rlexp.agents.on_policy import Experience
+from rlexp.agents.policy_gradient import PolicyGradientAgent
 from rlexp.core.schedules import Amount
 from rlexp.core.settings import setting
-from rlexp.learning.losses import approximate_kl, clipped_surrogate
+from rlexp.learning.losses import approximate_kl, clipped_surrogate, standardized
+from rlexp.learning.step import Metrics
+from rlexp.signals.signals import Signals
 
 
-class PPO(OnPolicyAgent):
-    """Policy gradient with a clipped objective, for discrete or continuous actions."""
+class Penalty(nn.Module):
+    """A weight on the KL, which doubles or halves when the KL is well off its target."""
 
-    class Settings(OnPolicyAgent.Settings):
-        clip_range: Amount = setting(0.2, "how far an action's probability ratio may leave 1")
-        ent_coef: Amount = setting(0.0, "the weight of the entropy bonus")
-        vf_coef: Amount = setting(0.5, "the weight of the value loss")
+    weight: Tensor
+
+    def __init__(self, target: float) -> None:
+        super().__init__()
+        self.target = target
+        self.register_buffer("weight", torch.ones(()))
+
+    def adapt(self, kl: float) -> float:
+        factor = 2 if kl > 1.5 * self.target else 0.5 if kl < self.target / 1.5 else 1
+        return self.weight.mul_(factor).clamp_(1e-4, 1e4).item()
+
+
+class PPO(PolicyGradientAgent):
+    """Several passes over each rollout, held near the old policy by clipping or by a penalty."""
+
+    class Settings(PolicyGradientAgent.Settings):
+        clip_range: Amount | None = setting(
+            0.2, "how far an action's probability ratio may leave 1"
+        )
+        kl_target: float | None = setting(
+            None, "penalise the KL from the old policy, with a weight that aims it at this", gt=0
+        )
+
+    settings: Settings
 
     def setup(self) -> None:
         super().setup()
         self.require(self.batch_rows > 1, "two rows or more in a minibatch, to compare advantages")
+        self.penalty = Penalty(self.settings.kl_target) if self.settings.kl_target else None
 
     def update(self, batch: Experience, weight: Tensor) -> dict[str, Tensor]:
-        def mean(values: Tensor) -> Tensor:
-            return (weight * values).sum()
-
-        dials = self.dials
         distribution, value = self.actor_critic(batch.observation)
         log_ratio = distribution.log_prob(batch.action) - batch.log_prob
-        ratio = log_ratio.exp()
-        advantage = batch.advantage - mean(batch.advantage)
-        advantage = advantage / (mean(advantage.square()).sqrt() + 1e-8)
+        ratio, kl = log_ratio.exp(), approximate_kl(log_ratio)
+        advantage, clip_range = standardized(batch.advantage, weight), self.dials.clip_range
 
-        policy_loss = mean(clipped_surrogate(ratio, advantage, dials.clip_range))
-        value_loss = mean((value - batch.value_target).square())
-        entropy = mean(distribution.entropy())
-        loss = policy_loss + dials.vf_coef * value_loss - dials.ent_coef * entropy
-        return {
-            "policy_loss": policy_loss,
-            "value_loss": value_loss,
-            "entropy": entropy,
-            "kl": mean(approximate_kl(log_ratio)),
-            "clip_fraction": mean((ratio - 1).abs() > dials.clip_range),
-            "grad_norm": self.optimizer.step(loss, dials.lr, dials.max_grad_norm),
-        }
+        metrics = {"kl": (weight * kl).sum()}
+        if clip_range is None:
+            losses = -ratio * advantage
+        else:
+            losses = clipped_surrogate(ratio, advantage, clip_range)
+            metrics["clip_fraction"] = (weight * ((ratio - 1).abs() > clip_range)).sum()
+        if self.penalty:
+            losses = losses + self.penalty.weight * kl
+        return self.descend(losses, distribution, value - batch.value_target, weight) | metrics
+
+    def improve(self, experience: Experience, signals: Signals) -> Iterator[Metrics]:
+        divergences = []
+        for metrics in super().improve(experience, signals):
+            divergences.append(metrics["kl"])
+            yield metrics
+        if self.penalty:
+            last_epoch = fmean(divergences[-self.minibatches :])
+            signals.add("learn/kl_penalty", self.penalty.adapt(last_epoch))

@@ -66,6 +66,11 @@ class Leaf:
             raise ValueError(f"it holds {raw}")
         return index
 
+    def raw(self, values: Array) -> Array:
+        """Rows of values, as the environment gave them."""
+        values = values if self.first is None else values + self.first
+        return values.astype(self.space.dtype, copy=False).reshape(-1, *self.space.shape or ())
+
 
 @dataclass(frozen=True)
 class Spaces:

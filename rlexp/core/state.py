@@ -24,7 +24,8 @@ class Stateful:
             if isinstance(current, np.random.Generator):
                 current.bit_generator.state = state[name]
             elif hasattr(current, "load_state_dict"):
-                current.load_state_dict(state[name])
+                # A part with nothing to save may be newer than the checkpoint.
+                current.load_state_dict(state.get(name, {}))
             else:
                 setattr(self, name, _like(current, state[name]))
 

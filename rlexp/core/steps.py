@@ -9,6 +9,12 @@ from rlexp.core.trees import Array
 Observation = dict[str, Any]
 MASK = "action_mask"
 
+# For a recurrent policy the rows are sequences, laid out step by step, and these travel along.
+STATE = "state"  # what it remembers at the start of each sequence
+STARTS = "starts"  # the rows that begin a new episode, if any do
+BATCH_SIZES = "batch_sizes"  # how many sequences reach each step, if not all
+PICKS = "picks"  # the rows whose features are wanted, if not all
+
 
 class Transition(NamedTuple):
     observation: Observation
@@ -17,6 +23,7 @@ class Transition(NamedTuple):
     terminated: Array  # the episode is over and nothing more would have been earned
     truncated: Array  # the episode was cut short, so `next_observation` still has a value
     next_observation: Observation  # what followed the action, never the next episode's start
+    extras: dict[str, Array] = {}  # for the learner alone  # noqa: RUF012
 
 
 class Episode(NamedTuple):
@@ -33,3 +40,5 @@ class Batch(NamedTuple):
     reward: Any  # discounted over the steps up to `next_observation`
     discount: Any  # of `next_observation`'s value; 0 after a termination
     next_observation: Observation
+    weight: Any  # of each row in a mean, which corrects for how it was drawn
+    extras: dict[str, Any]

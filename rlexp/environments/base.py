@@ -57,6 +57,10 @@ class Environment(Stateful, ABC):
         """Scores, besides return and length, of the episode that this copy has just ended."""
         return {}
 
+    def judge(self, achieved: Array, desired: Array) -> tuple[Array, Array | None]:
+        """For hindsight: the rewards for rows of goals, and whether they end an episode."""
+        raise RlexpError(f"{type(self).__name__} has no goals to judge in hindsight.")
+
     def may_measure(self, name: str) -> bool:
         return name in ("return", "length") or type(self).measures is not Environment.measures
 

@@ -26,7 +26,8 @@ def build_graph(
     """`cleanup` closes the environments."""
     schedule = config.schedule
     environment: Environment = cleanup.enter_context(closing(config.environment.build()))
-    agent = build_agent(config, Context(environment.spaces, environment.copies, config.seed))
+    context = Context(environment.spaces, environment.copies, config.seed, environment.judge)
+    agent = build_agent(config, context)
     episodes = max(schedule.test_episodes, schedule.final_episodes or 0)
     tester = build_tester(config, environment.spaces, episodes, cleanup)
     if not tester.environment.may_measure(schedule.best_by):

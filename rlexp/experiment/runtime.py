@@ -86,7 +86,7 @@ def _available(device: str) -> str:
 
 def _usual_threads(agent: Agent) -> int:
     weights = sum(parameter.numel() for parameter in agent.policy.parameters())
-    if weights * agent.settings.batch_size < _WORK_WORTH_THREADS:
+    if weights * agent.batch_rows < _WORK_WORTH_THREADS:
         return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, _MOST_THREADS)

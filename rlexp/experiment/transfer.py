@@ -8,8 +8,7 @@ from rlexp.agents.base import Agent
 from rlexp.core.errors import RlexpError
 from rlexp.experiment import checkpoints
 from rlexp.experiment.folder import RunFolder
-from rlexp.learning.adam import Adam
-from rlexp.learning.parameters import Target
+from rlexp.learning.parameters import FlatParameters, Target
 from rlexp.networks.policy import Policy
 from rlexp.signals.running import RunningStats
 
@@ -28,7 +27,7 @@ def initialize_from(agent: Agent, source: str) -> str:
     networks = {
         name: module
         for name, module in agent.parts(nn.Module).items()
-        if not isinstance(module, Adam | Target)
+        if not isinstance(module, FlatParameters)
     }
     copied: set[nn.Parameter] = set()
     for name in sorted(networks, key=lambda name: name == "policy"):  # it wins a shared encoder

@@ -1,9 +1,8 @@
+from typing import Any
+
 import torch
 from torch import Tensor
 
-from rlexp.core.actions import DiscreteActions
-from rlexp.core.context import Context
-from rlexp.core.errors import RlexpError
 from rlexp.core.schedules import Share
 from rlexp.core.settings import setting
 from rlexp.core.trees import Array
@@ -21,17 +20,22 @@ class EpsilonGreedy(Exploration):
 
     settings: Settings
 
-    def __init__(self, settings: Settings, context: Context) -> None:
-        super().__init__(settings, context)
-        if not isinstance(self.actions, DiscreteActions):
-            raise RlexpError(
-                f"exploration=epsilon_greedy needs discrete actions, not {self.actions.space}."
-            )
+    def prepare(self, distribution: Any) -> None:
+        self.require_actions(discrete=True)
 
-    def noise(self, progress: float) -> tuple[Array, Array]:
+    def noise(self, progress: float) -> tuple[Array, Array, Array]:
         explores = self.rng.random((self.copies, 1)) < self.settings.epsilon(progress)
-        return explores, self.actions.noise(self.rng, self.copies)
+        return explores, self.actions.noise(self.rng, self.copies), self.leaning(progress)
 
-    def choose(self, distribution: Choices, noise: tuple[Tensor, Tensor]) -> Tensor:
-        explores, draws = noise
-        return torch.where(explores, distribution.sample_uniformly(draws), distribution.mode())
+    def choose(self, distribution: Choices, noise: tuple[Tensor, Tensor, Tensor]) -> Tensor:
+        explores, draws, leaning = noise
+        scores = self.scores(distribution, leaning)
+        return distribution.best(torch.where(explores.unsqueeze(-1), draws, scores))
+
+    def leaning(self, progress: float) -> Any:
+        """Any arrays that `scores` needs."""
+        return ()
+
+    def scores(self, distribution: Any, leaning: Any) -> Tensor:
+        """What decides which action is the best."""
+        return distribution.scores

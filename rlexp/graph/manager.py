@@ -147,7 +147,7 @@ class GraphManager(Stateful):
             if name in state["callbacks"]:
                 callback.load_state_dict(state["callbacks"][name])
         if self.environment.inexact:
-            self.agent.memory.cut_episodes()
+            self.agent.cut_episodes()
 
     def _named_callbacks(self) -> dict[str, Callback]:
         return {f"{i} {type(each).__name__}": each for i, each in enumerate(self.callbacks)}

@@ -39,13 +39,17 @@ class Tester:
         environment = self.environment
         played: dict[int, Episode] = {}
         rng = random_stream(self.seed, "test actions") if sample else None
+        recall = policy.recall(environment.copies)
         with GlobalRandom().seeded(self.seed, f"{purpose.name} globals"):
             environment.reset(EpisodeSeeds(self.seed, purpose), cap=self.max_steps)
             while len(played) < count:
                 if give_up():
                     return []
                 before_step()
-                for episode in environment.step(policy.choose(environment.observation, rng))[1]:
+                action = policy.choose(environment.observation, recall, rng)
+                transition, ended = environment.step(action)
+                recall.forget(transition)
+                for episode in ended:
                     if episode.number < count:
                         played[episode.number] = episode
         episodes = [played[number] for number in range(count)]

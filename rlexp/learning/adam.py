@@ -23,10 +23,9 @@ class Adam(FlatParameters):
         self.register_buffer("mean_bias", torch.zeros(()))
         self.register_buffer("square_bias", torch.zeros(()))
 
-    def step(self, loss: Tensor, lr: Tensor, max_norm: Tensor | None = None) -> Tensor:
+    def step(self, loss: Tensor, lr: Tensor | float, max_norm: Tensor | None = None) -> Tensor:
         """Descend on `loss` and return the gradient's norm before clipping."""
-        gradients = torch.autograd.grad(loss, self.members, materialize_grads=True)
-        gradient = torch.cat([part.flatten() for part in gradients])
+        gradient = self.gradient(loss)
         norm = gradient.square().sum().sqrt()
         if max_norm is not None:
             gradient = gradient * (max_norm / (norm + 1e-6)).clamp(max=1)

@@ -19,6 +19,8 @@ from rlexp.learning import builder, tracing
 from rlexp.learning.step import Step
 from rlexp.learning.tracing import CannotCompile, Recording
 
+Program = Callable[[], list[Tensor]]
+
 
 def cache_folder() -> Path:
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "rlexp")
@@ -117,14 +119,14 @@ def _check_repeatable(step: Step, recording: Recording) -> None:
         raise CannotCompile("it relies on Python or NumPy values that change between calls")
 
 
-def _check_against_eager(step: Step, recording: Recording, compiled: Callable[[], Tensor]) -> None:
-    def effects(run: Callable[[], Tensor]) -> list[Tensor]:
+def _check_against_eager(step: Step, recording: Recording, compiled: Program) -> None:
+    def effects(run: Program) -> list[Tensor]:
         with recording.undone():
             _scramble(step)
             before = [tensor.double().clone() for tensor in recording.inputs]
-            output = run().double()
+            outputs = [output.double() for output in run()]
             pairs = zip(recording.inputs, before, strict=True)
-            return [output, *(new.double() - old for new, old in pairs)]
+            return [*outputs, *(new.double() - old for new, old in pairs)]
 
     for expected, found in zip(effects(step.evaluate), effects(compiled), strict=True):
         # Loose, because Adam's first step blows rounding errors up wherever a gradient is near 0.
@@ -133,7 +135,7 @@ def _check_against_eager(step: Step, recording: Recording, compiled: Callable[[]
             raise CannotCompile("the compiled code disagrees with eager torch")
 
 
-def _capture_cuda_graph(step: Step) -> Callable[[], Tensor]:
+def _capture_cuda_graph(step: Step) -> Program:
     recording = Recording(step.evaluate)
     _check_repeatable(step, recording)
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream(step.device)
@@ -143,12 +145,12 @@ def _capture_cuda_graph(step: Step) -> Callable[[], Tensor]:
             step.evaluate()  # libraries allocate on first use, which a capture forbids
         try:
             with torch.cuda.graph(graph, stream=stream):
-                output = step.evaluate()
+                outputs = step.evaluate()
         except RuntimeError as error:
             raise CannotCompile(f"CUDA could not capture it ({error})".splitlines()[0]) from None
 
-    def replay() -> Tensor:
+    def replay() -> list[Tensor]:
         graph.replay()
-        return output
+        return outputs
 
     return replay

@@ -20,6 +20,11 @@ class FlatParameters(nn.Module):
         self.register_buffer("flat", values, persistent=False)
         self._bind()
 
+    def gradient(self, loss: Tensor, **options: bool) -> Tensor:
+        """Laid out like `flat`. The options are those of `torch.autograd.grad`."""
+        parts = torch.autograd.grad(loss, self.members, materialize_grads=True, **options)
+        return torch.cat([part.flatten() for part in parts])
+
     def _bind(self) -> None:
         pieces = self.flat.split([member.numel() for member in self.members])
         for member, piece in zip(self.members, pieces, strict=True):

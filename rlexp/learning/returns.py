@@ -1,15 +1,19 @@
-"""Returns and advantages. Time runs along the first axis."""
+"""Returns and advantages over packed episodes: step by step, with the longest episodes first.
 
-import numpy as np
+`batch_sizes` says how many episodes reach each step.
+"""
+
 
 from rlexp.core.trees import Array
 
 
-def discounted_sums(values: Array, discounts: Array) -> Array:
-    """sums[t] = values[t] + discounts[t] * sums[t + 1], with nothing after the last step."""
+def discounted_sums(values: Array, discount: float, batch_sizes: Array) -> Array:
+    """Each value plus the discounted later ones of its episode. Of rewards, the reward-to-go."""
     sums = values.copy()
-    for t in range(len(sums) - 2, -1, -1):
-        sums[t] += discounts[t] * sums[t + 1]
+    starts, sizes = (batch_sizes.cumsum() - batch_sizes).tolist(), batch_sizes.tolist()
+    for step in range(len(sizes) - 1, 0, -1):
+        before, now, size = starts[step - 1], starts[step], sizes[step]
+        sums[before : before + size] += discount * sums[now : now + size]
     return sums
 
 
@@ -17,14 +21,12 @@ def generalized_advantages(
     rewards: Array,
     values: Array,
     next_values: Array,
-    terminated: Array,
-    truncated: Array,
     gamma: float,
     gae_lambda: float,
+    batch_sizes: Array,
 ) -> Array:
-    """GAE. Only a termination drops the next value, but either ending stops the sum."""
-    errors = rewards + gamma * np.where(terminated, 0, next_values) - values
-    return discounted_sums(errors, gamma * gae_lambda * ~(terminated | truncated))
+    """GAE: discounted sums of the one-step targets' errors. After a termination, values are 0."""
+    return discounted_sums(rewards + gamma * next_values - values, gamma * gae_lambda, batch_sizes)
 
 
 def explained_variance(predictions: Array, targets: Array) -> float:

@@ -10,17 +10,21 @@ from torch import Tensor
 from rlexp.core.trees import Array, Tree, leaves, map_leaves
 
 Metrics = dict[str, float]
+Named = dict[str, Tensor]
 _BYTES_GATHERED = 1 << 18  # stays in the processor's cache
 
 
 class Step:
     """Arguments are copied into tensors that the step owns, laid out like the examples. Compiled
     code checks nothing, so this is what keeps a wrong shape, type or stride away from it.
+
+    The method returns named tensors, and a call returns them as arrays.
     """
 
-    def __init__(self, method: Callable[..., Any], *examples: Tree) -> None:
+    def __init__(self, method: Callable[..., Named], *examples: Tree) -> None:
         self.method = method
-        self.inputs = map_leaves(torch.tensor, examples)
+        self.inputs = map_leaves(Tensor.clone, as_tensors(examples, torch.device("cpu")))
+        self.names: list[str] = []
         self.move_to(torch.device("cpu"))
 
     def move_to(self, device: torch.device) -> None:
@@ -28,14 +32,17 @@ class Step:
         self._on_gpu = device.type == "cuda"
         if self._on_gpu:
             self.inputs = map_leaves(Tensor.pin_memory, self.inputs)
-        self._slots = [tensor.numpy() for tensor in leaves(self.inputs)]
+        self.latest = map_leaves(Tensor.numpy, self.inputs)  # the arguments of the latest call
+        self._slots = leaves(self.latest)
         self._shapes = [slot.shape for slot in self._slots]
-        self.compiled: Callable[[], Tensor] | None = None
+        self.compiled: Callable[[], list[Tensor]] | None = None
 
-    def evaluate(self) -> Tensor:
+    def evaluate(self) -> list[Tensor]:
         """Run the method itself on the current inputs."""
         with torch.no_grad():
-            return self.method(*self._arguments())
+            results = self.method(*self._arguments())
+        self.names = list(results)
+        return list(results.values())
 
     def __call__(self, *arguments: Tree) -> Any:
         arrays = leaves(arguments)
@@ -72,7 +79,8 @@ class Step:
             )
 
     def _run(self) -> Any:
-        return (self.compiled or self.evaluate)().numpy(force=self._on_gpu)
+        tensors = (self.compiled or self.evaluate)()
+        return {name: tensors[i].numpy(force=self._on_gpu) for i, name in enumerate(self.names)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A copy must not go on writing to the original's tensors.
@@ -84,35 +92,49 @@ class Step:
 
 
 class Update(Step):
-    """A step that learns, and returns named scalars to be logged."""
+    """A step that learns. A call returns its scalars, to be logged, and leaves any results with a
+    value for each row in `by_row`.
+    """
 
     def __init__(
-        self,
-        method: Callable[..., dict[str, Tensor]],
-        set_training: Callable[[bool], None],
-        *examples: Tree,
+        self, method: Callable[..., Named], set_training: Callable[[bool], None], *examples: Tree
     ) -> None:
         super().__init__(method, *examples)
         self.set_training = set_training
-        self.names: list[str] = []
+        self.by_row: dict[str, Array] = {}
+        self._row_names: list[str] = []
 
-    def evaluate(self) -> Tensor:
+    def evaluate(self) -> list[Tensor]:
         self.set_training(True)
         try:
             with torch.enable_grad():
-                metrics = self.method(*self._arguments())
+                results = self.method(*self._arguments())
         finally:
             self.set_training(False)
-        self.names = list(metrics)
-        return torch.stack([value.detach() for value in metrics.values()])
+        self.names = [name for name, value in results.items() if not value.ndim]
+        self._row_names = [name for name, value in results.items() if value.ndim]
+        scalars = torch.stack([results[name].detach() for name in self.names])
+        return [scalars, *(results[name].detach() for name in self._row_names)]
 
     def _run(self) -> Metrics:
-        values = (self.compiled or self.evaluate)().tolist()
-        return dict(zip(self.names, values, strict=True))
+        tensors = (self.compiled or self.evaluate)()
+        for i, name in enumerate(self._row_names, 1):
+            self.by_row[name] = tensors[i].numpy(force=self._on_gpu)
+        return dict(zip(self.names, tensors[0].tolist(), strict=True))
 
 
-def run_eagerly(method: Callable[..., Tensor], device: torch.device, *arguments: Tree) -> Array:
+def as_tensors(arrays: Tree, device: torch.device) -> Tree:
+    """Contiguous, and with every float in single precision."""
+
+    def convert(array: Array) -> Tensor:
+        dtype = np.float32 if array.dtype == np.float64 else None
+        return torch.from_numpy(np.asarray(array, dtype, order="C")).to(device)
+
+    return map_leaves(convert, arrays)
+
+
+def run_eagerly(method: Callable[..., Tree], device: torch.device, *arguments: Tree) -> Tree:
     """For work that is rare or has no fixed shape."""
     with torch.inference_mode():
-        tensors = map_leaves(lambda array: torch.from_numpy(array).to(device), arguments)
-        return method(*tensors).cpu().numpy()
+        results = method(*as_tensors(arguments, device))
+        return map_leaves(lambda tensor: tensor.cpu().numpy(), results)

@@ -41,7 +41,7 @@ class Recording(TorchDispatchMode):
     Recording takes milliseconds. It is done on every run, so a cache keyed by it cannot go stale.
     """
 
-    def __init__(self, run: Callable[[], Tensor]) -> None:
+    def __init__(self, run: Callable[[], list[Tensor]]) -> None:
         super().__init__()
         self.inputs: list[Tensor] = []
         self._originals: list[Tensor] = []
@@ -51,9 +51,9 @@ class Recording(TorchDispatchMode):
         # oneDNN's fused recurrent operators build, and then fail to run.
         without_onednn = torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)
         with self.undone(), without_onednn, _NoPeeking(), self:
-            output = run()
+            outputs = run()
         layouts = [(tensor.dtype, tuple(tensor.shape)) for tensor in self.inputs]
-        body = "\n    ".join([*self._lines, f"return ({self._names[output]},)"])
+        body = "\n    ".join([*self._lines, f"return {self._spell(outputs)}"])
         self.source = (
             "import torch\nfrom math import inf, nan\nfrom torch import device\n"
             f"LAYOUTS = {layouts}\ndef step(*inputs):\n    {body}\n"
@@ -151,7 +151,7 @@ def stored(tensor: Tensor) -> Tensor:
     return force_stride_order(tensor, torch.empty(tensor.shape, device="meta").stride())
 
 
-def load(library: Path, inputs: list[Tensor]) -> Callable[[], Tensor]:
+def load(library: Path, inputs: list[Tensor]) -> Callable[[], list[Tensor]]:
     # The public loader takes 35-50 µs longer for each call.
     run = torch._C._aoti.AOTIModelContainerRunnerCpu(str(library), 1).run
-    return lambda: run(inputs)[0]
+    return lambda: run(inputs)

@@ -1,171 +1,152 @@
-import os
+"""The replay memory. Priorities, balance, whole episodes and hindsight are options that combine."""
+
+import math
 from collections.abc import Callable
-from functools import cache
+from typing import Literal
 
 import numpy as np
 
+from rlexp.core.actions import DiscreteActions
 from rlexp.core.context import Context
 from rlexp.core.errors import RlexpError
-from rlexp.core.settings import Count, setting
-from rlexp.core.state import State
-from rlexp.core.steps import Batch, Observation, Transition
-from rlexp.core.trees import Array, leaves, map_leaves
-from rlexp.memories.base import Memory
-from rlexp.memories.frames import FramePool
+from rlexp.core.schedules import Share
+from rlexp.core.settings import setting
+from rlexp.core.steps import Batch, Transition
+from rlexp.core.trees import Array, take
+from rlexp.memories.hindsight import DESIRED, Hindsight, Strategy
+from rlexp.memories.ring import NO_ROW, Ring
+from rlexp.memories.samplers import Classes, Priorities, Sampler
 
-_NO_ROW = -1
+_LEAST_ERROR = 1e-6  # so that no row is left out for good
 
 
-class ReplayMemory(Memory):
-    """A ring of transitions, drawn uniformly. Each row knows the next row of its episode.
+class ReplayMemory(Ring):
+    """Draws rows of the ring, and turns them into batches."""
 
-    In place of an image, a row holds the numbers of its frames in a pool.
-    """
+    class Settings(Ring.Settings):
+        draw: Literal["uniform", "prioritized", "balanced"] = setting(
+            "uniform", "all rows alike, by their errors, or all classes alike"
+        )
+        priority_exponent: float = setting(
+            0.6, "prioritized: a row's chance is its error to this power", ge=0, le=1
+        )
+        importance: Share = setting(
+            {"start": 0.4, "end": 1.0}, "prioritized: how fully weights undo the unequal chances"
+        )
+        balance_by: Literal["action", "reward"] = setting(
+            "action", "balanced: the classes are the discrete actions, or the reward's sign"
+        )
+        whole_episodes: bool = setting(False, "draw only from episodes that have ended")
+        hindsight: Strategy | None = setting(
+            None, "replay goals that the episode reached: later on, at its end, or anywhere"
+        )
+        hindsight_share: float = setting(0.8, "the share of rows that get one", gt=0, le=1)
 
-    class Settings(Memory.Settings):
-        capacity: Count = setting(1_000_000, "transitions kept, summed over copies", gt=0)
-
-    saved = ("added", "latest")
+    settings: Settings
 
     def __init__(self, settings: Settings, context: Context) -> None:
         super().__init__(settings, context)
-        self.capacity, self.copies = settings.capacity, context.copies
-        if self.capacity <= self.copies:
-            raise RlexpError("memory.capacity must be larger than environment.num_envs.")
         self.rng = context.rng("memory")
-        self.added = 0
-        self.latest = np.full(self.copies, _NO_ROW)  # each copy's row that awaits a successor
-        self.pools = {
-            key: FramePool(leaf, self.copies)
-            for key, leaf in self.spaces.leaves.items()
-            if leaf.is_image
-        }
-
-        observation = self.spaces.blank_observation(1)
-        observation |= {key: np.zeros((1, p.depth), np.uint32) for key, p in self.pools.items()}
-        action, flag, link = self.spaces.actions.blank(1), np.zeros(1, bool), np.zeros(1, np.int64)
-        row = Transition(observation, action, np.zeros(1, np.float32), flag, flag, observation)
-        self._row_bytes = sum(column.nbytes for column in leaves((row, link)))
-        self._check_fits()
-        self.rows: Transition = map_leaves(
-            lambda one: np.zeros((self.capacity, *one.shape[1:]), one.dtype), row
-        )
-        # The spare last entry takes the writes to `_NO_ROW`, which saves masking them.
-        self.following = np.zeros(self.capacity + 1, link.dtype)
-
-    def __len__(self) -> int:
-        return min(self.added, self.capacity)
+        self.prioritized = settings.draw == "prioritized"
+        self.whole_episodes = settings.whole_episodes or bool(settings.hindsight)
+        self.sampler: Sampler | None = None
+        if settings.draw == "balanced":
+            by_action = settings.balance_by == "action"
+            if by_action and not isinstance(self.spaces.actions, DiscreteActions):
+                raise RlexpError(
+                    "Balancing by action needs discrete actions. Try memory.balance_by=reward."
+                )
+            self.sampler = Classes(self._action_of if by_action else self._reward_sign_of)
+        elif self.prioritized or self.whole_episodes:
+            self.sampler = Priorities(self.capacity)
+        self.hindsight = Hindsight(context, settings.hindsight) if settings.hindsight else None
 
     @property
-    def bytes_when_full(self) -> float:
-        """Images count as one new frame a row, or as many as the rows so far have brought."""
-        row_bytes: float = self._row_bytes
-        for pool in self.pools.values():
-            brought = len(pool) - self.copies * pool.depth  # less what each copy began with
-            row_bytes += pool.frame_bytes * max(1, brought / max(1, len(self)))
-        return self.capacity * row_bytes
+    def ready(self) -> bool:
+        """Whether there is anything to draw."""
+        return bool(self.added if self.sampler is None else self.sampler)
 
     def add(self, transition: Transition) -> None:
-        observation, action, reward, terminated, truncated, next_observation = transition
-        start = self.added % self.capacity
-        stop = start + self.copies
-        rows = np.arange(start, stop)
-        place: slice | Array = slice(start, stop)  # much faster than `rows` as an index
-        if stop > self.capacity:
-            place = rows = rows % self.capacity
-        if self.pools:
-            observation, next_observation = self._swap_frames(rows, observation, next_observation)
-
-        stored = self.rows
-        for key, column in stored.observation.items():
-            column[place] = observation[key]
-            stored.next_observation[key][place] = next_observation[key]
-        stored.action[place] = action
-        stored.reward[place] = reward
-        stored.terminated[place] = terminated
-        stored.truncated[place] = truncated
-        # In this order, since a small ring may have just overwritten some of `latest`.
-        self.following[self.latest] = rows
-        self.following[place] = _NO_ROW
-        rows[terminated | truncated] = _NO_ROW
-        self.latest = rows
-        self.added += self.copies
-        if self.pools:
-            self._check_fits()
+        super().add(transition)
+        if self.sampler is None:
+            return
+        rows = self.recent()
+        self.sampler.evict(rows)
+        if self.whole_episodes:
+            self._admit_episodes(rows[self.latest == NO_ROW])
+        else:
+            self.sampler.admit(rows)
 
     def cut_episodes(self) -> None:
-        self.latest = np.full_like(self.latest, _NO_ROW)
+        if self.whole_episodes:
+            self._admit_episodes(self.latest[self.latest != NO_ROW])
+        super().cut_episodes()
 
     def draw(self, *shape: int) -> Array:
-        return self.rng.integers(len(self), size=shape)
+        if self.sampler is None:
+            return self.rng.integers(len(self), size=shape)
+        return self.sampler.draw(self.rng, math.prod(shape)).reshape(shape)
+
+    def weights(self, rows: Array, progress: float) -> Array:
+        """Importance weights. In each batch, along the last axis, the highest is 1."""
+        if not (self.prioritized and self.ready):
+            return np.ones(rows.shape, np.float32)
+        assert isinstance(self.sampler, Priorities)
+        priorities = self.sampler.of(rows)
+        return (priorities.min(-1, keepdims=True) / priorities) ** self.settings.importance(
+            progress
+        )
+
+    def prioritize(self, rows: Array, errors: Array) -> None:
+        assert isinstance(self.sampler, Priorities)
+        size = np.abs(errors, dtype=np.float64) + _LEAST_ERROR
+        self.sampler.set(rows, size**self.settings.priority_exponent)
 
     def gather(
         self, rows: Array, gamma: float, n_step: int, filter_rewards: Callable[[Array], Array]
     ) -> Batch:
         """Look `n_step` steps ahead of each row, or as far as its episode goes."""
         stored = self.rows
-        reward = filter_rewards(stored.reward[rows])
-        discount: float | Array = gamma
-        last = rows
-        for _ in range(n_step - 1):
-            following = self.following[last]
-            goes_on = following != _NO_ROW
-            last = np.where(goes_on, following, last)
-            reward = reward + goes_on * discount * filter_rewards(stored.reward[last])
-            discount = np.where(goes_on, discount * gamma, discount)
-        return Batch(
-            observation=self._read(stored.observation, rows),
-            action=stored.action.take(rows, axis=0),
-            reward=reward,
-            discount=np.where(stored.terminated[last], 0.0, discount),
-            next_observation=self._read(stored.next_observation, last),
-        )
+        paths, real = self.paths(rows, n_step) if n_step > 1 else (rows[..., None], None)
+        reward, terminated = stored.reward.take(paths), stored.terminated.take(paths)
+        hindsight, goals = self.hindsight, None
+        if hindsight and (new := self.rng.random(rows.shape) < self.settings.hindsight_share).any():
+            goals = hindsight.goals(self, rows[new], self.rng)
+            reward[new], terminated[new] = hindsight.outcomes(self, paths[new], goals)
+        reward, discount, last = _sum_up(paths, real, filter_rewards(reward), terminated, gamma)
 
-    def state_dict(self) -> State:
-        return super().state_dict() | {
-            "columns": [column[: len(self)] for column in leaves((self.rows, self.following))],
-            "pools": {key: pool.state_dict() for key, pool in self.pools.items()},
-        }
+        observation = self.read(stored.observation, rows)
+        next_observation = self.read(stored.next_observation, last)
+        if goals is not None:
+            observation[DESIRED][new] = next_observation[DESIRED][new] = goals
+        action, extras = stored.action.take(rows, axis=0), take(stored.extras, rows)
+        weight = np.ones(rows.shape, np.float32)
+        return Batch(observation, action, reward, discount, next_observation, weight, extras)
 
-    def load_state_dict(self, state: State) -> None:
-        super().load_state_dict(state)
-        columns = leaves((self.rows, self.following))
-        for column, saved in zip(columns, state["columns"], strict=True):
-            column[: len(saved)] = saved
-        for key, pool in self.pools.items():
-            pool.load_state_dict(state["pools"][key])
+    def _admit_episodes(self, last_rows: Array) -> None:
+        assert self.sampler is not None
+        if last_rows.size:
+            first_rows, steps = self.backwards(last_rows)
+            paths, real = self.paths(first_rows, steps.max() + 1)
+            self.sampler.admit(paths[real])
 
-    def _swap_frames(
-        self, rows: Array, before: Observation, after: Observation
-    ) -> tuple[Observation, Observation]:
-        """Let go of these rows' old frames, and return the observations with images as numbers."""
-        before, after = dict(before), dict(after)
-        for key, pool in self.pools.items():
-            numbers = []
-            for copy, row in enumerate(rows.tolist()):
-                if self.added + copy >= self.capacity:
-                    pool.release(self.rows.observation[key][row].tolist())
-                    pool.release(self.rows.next_observation[key][row].tolist())
-                numbers.append(pool.hold(copy, before[key][copy], after[key][copy]))
-            before[key] = [each[: pool.depth] for each in numbers]
-            after[key] = [each[pool.depth :] for each in numbers]
-        return before, after
+    def _action_of(self, rows: Array) -> Array:
+        assert isinstance(self.spaces.actions, DiscreteActions)
+        return np.ravel_multi_index(self.rows.action[rows].T, self.spaces.actions.sizes)
 
-    def _read(self, columns: Observation, rows: Array) -> Observation:
-        observation = {key: column.take(rows, axis=0) for key, column in columns.items()}
-        for key, pool in self.pools.items():
-            observation[key] = pool.images(observation[key])
-        return observation
-
-    def _check_fits(self) -> None:
-        needed, installed = self.bytes_when_full, _installed_bytes()
-        if needed > installed:
-            raise RlexpError(
-                f"The replay memory needs at least {needed / 1e9:,.1f} GB, but this machine has "
-                f"{installed / 1e9:.1f} GB. Lower memory.capacity."
-            )
+    def _reward_sign_of(self, rows: Array) -> Array:
+        return np.sign(self.rows.reward[rows]).astype(int)
 
 
-@cache
-def _installed_bytes() -> int:
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+def _sum_up(
+    paths: Array, real: Array | None, rewards: Array, terminated: Array, gamma: float
+) -> tuple[Array, Array, Array]:
+    """Each path's discounted rewards, the discount of what follows, and its last row."""
+    if real is None:  # single steps, the usual case
+        return rewards[..., 0], np.where(terminated[..., 0], 0.0, gamma), paths[..., 0]
+    # In hindsight, an episode may terminate before its last row.
+    real[..., 1:] &= ~np.logical_or.accumulate(terminated[..., :-1], axis=-1)
+    steps = real.sum(-1)
+    total = (real * rewards * gamma ** np.arange(real.shape[-1])).sum(-1)
+    discount = np.where(terminated.any(-1), 0.0, gamma**steps)
+    return total, discount, np.take_along_axis(paths, steps[..., None] - 1, -1)[..., 0]

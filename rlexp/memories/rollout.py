@@ -5,6 +5,7 @@ from rlexp.core.state import State
 from rlexp.core.steps import Transition
 from rlexp.core.trees import concatenate, take
 from rlexp.memories.base import Memory
+from rlexp.memories.packed import PackedEpisodes
 
 
 class RolloutMemory(Memory):
@@ -25,10 +26,10 @@ class RolloutMemory(Memory):
         if self.steps:
             self.steps[-1] = self.steps[-1]._replace(truncated=np.ones(self.copies, bool))
 
-    def take(self) -> Transition:
-        """Empty the memory. Rows come step by step, with the copies of each step together."""
+    def take(self) -> PackedEpisodes:
+        """Empty the memory."""
         steps, self.steps = self.steps, []
-        return concatenate(steps)
+        return PackedEpisodes(concatenate(steps), self.copies)
 
     def state_dict(self) -> State:
         return concatenate(self.steps)._asdict() if self.steps else {}

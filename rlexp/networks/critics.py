@@ -17,7 +17,7 @@ class ActionCritics(nn.Module):
             MLP(inputs, settings.hidden, settings.activation, outputs=1) for _ in range(count)
         )
 
-    def forward(self, features: Tensor, action: Tensor) -> Tensor:
-        """Values shaped [count, rows]."""
+    def forward(self, features: Tensor, action: Tensor, count: int | None = None) -> Tensor:
+        """The values of all of them, or of the first `count`, shaped [count, rows]."""
         inputs = torch.cat([features, action], -1)
-        return torch.stack([member(inputs).squeeze(-1) for member in self.members])
+        return torch.stack([member(inputs).squeeze(-1) for member in list(self.members)[:count]])

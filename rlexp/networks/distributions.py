@@ -28,38 +28,87 @@ class Choices:
     legal: Tensor | None = None
 
     def mode(self) -> Tensor:
-        return self._best(self.scores)
+        return self.best(self.scores)
 
     def sample(self, noise: Tensor) -> Tensor:
-        return self._best(self.scores + noise)
-
-    def sample_uniformly(self, noise: Tensor) -> Tensor:
-        return self._best(noise)
+        return self.best(self.scores + noise)
 
     def score(self, action: Tensor) -> Tensor:
-        return _pick(self.scores, action)
+        return pick(self.scores, action)
+
+    def gap(self, action: Tensor) -> Tensor:
+        """How far an action's score is below the best; for an illegal one, immensely."""
+        scores = self._masked(self.scores)
+        return scores.amax(-1) - pick(scores, action)
 
     def log_prob(self, action: Tensor) -> Tensor:
-        return _pick(self._log_probs, action).sum(-1)
+        return pick(self.log_probs, action).sum(-1)
 
     def entropy(self) -> Tensor:
-        return -(self._log_probs.exp() * self._log_probs).sum((-2, -1))
+        return -(self.log_probs.exp() * self.log_probs).sum((-2, -1))
+
+    def kl(self, other: "Choices") -> Tensor:
+        return (self.log_probs.exp() * (self.log_probs - other.log_probs)).sum((-2, -1))
 
     @cached_property
-    def _log_probs(self) -> Tensor:
+    def log_probs(self) -> Tensor:
         return self._masked(self.scores).log_softmax(-1)
 
-    def _best(self, scores: Tensor) -> Tensor:
+    def best(self, scores: Tensor) -> Tensor:
+        """The legal choices that do best by other scores."""
         return self._masked(scores).argmax(-1)
 
     def _masked(self, scores: Tensor) -> Tensor:
         return scores if self.legal is None else torch.where(self.legal, scores, _ILLEGAL)
 
 
-def _pick(values: Tensor, index: Tensor) -> Tensor:
+def pick(values: Tensor, index: Tensor, axis: int = -1) -> Tensor:
+    """The entries at `index` along a negative axis. `index` lines up with the axes before it."""
     # Unlike `gather`, this fuses with its neighbours in the backward pass.
-    chosen = index.unsqueeze(-1) == torch.arange(values.shape[-1], device=index.device)
-    return torch.where(chosen, values, 0).sum(-1)
+    chosen = index.unsqueeze(-1) == torch.arange(values.shape[axis], device=index.device)
+    return torch.where(chosen.reshape(*chosen.shape, *[1] * (-axis - 1)), values, 0).sum(axis)
+
+
+@dataclass(kw_only=True)
+class Estimates(Choices):
+    """Scores that sum up several outputs for each choice: [..., choices, outputs]."""
+
+    outputs: Tensor
+
+    def outputs_of(self, action: Tensor) -> Tensor:
+        return pick(self.outputs, action, -2)
+
+
+@dataclass(kw_only=True)
+class ActionValues(Choices):
+    """The mean Q-values of one or more members, which are along a new first axis."""
+
+    members: Estimates
+
+
+@dataclass
+class Point:
+    """One continuous action."""
+
+    action: Tensor
+
+    def mode(self) -> Tensor:
+        return self.action
+
+    def sample(self, noise: Tensor) -> Tensor:
+        return self.action
+
+
+@dataclass
+class Peak(Point):
+    """The best action, its value, and how steeply the value falls around it."""
+
+    value: Tensor
+    slopes: Tensor  # [rows, parts, parts], lower triangular
+
+    def q(self, action: Tensor) -> Tensor:
+        fall = ((action - self.action).unsqueeze(-1) * self.slopes).sum(-2)
+        return self.value - fall.square().sum(-1) / 2
 
 
 @dataclass
@@ -81,6 +130,11 @@ class Gaussian:
 
     def entropy(self) -> Tensor:
         return (self.log_std + 0.5 + _HALF_LOG_TWO_PI).expand_as(self.mean).sum(-1)
+
+    def kl(self, other: "Gaussian") -> Tensor:
+        log_ratio = self.log_std - other.log_std
+        shift = (self.mean - other.mean) / other.log_std.exp()
+        return (((2 * log_ratio).exp() + shift.square() - 1) / 2 - log_ratio).sum(-1)
 
 
 @dataclass

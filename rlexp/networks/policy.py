@@ -1,7 +1,8 @@
 """The part of an agent that acts: what gets saved, loaded and exported."""
 
 from dataclasses import replace
-from typing import Annotated, Any
+from itertools import chain
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
@@ -12,12 +13,14 @@ from rlexp.core.actions import DiscreteActions
 from rlexp.core.errors import RlexpError
 from rlexp.core.settings import Count, Part, Settings, setting
 from rlexp.core.spaces import Spaces
-from rlexp.core.steps import MASK, Observation
+from rlexp.core.steps import MASK, STATE, Observation
 from rlexp.core.trees import Array
 from rlexp.learning.step import run_eagerly
 from rlexp.networks.encoders import Encoder, UserEncoder, feature_width
 from rlexp.networks.layers import MLP, Activation
+from rlexp.networks.noisy import make_noisy
 from rlexp.networks.normalizer import Normalizer
+from rlexp.networks.recurrent import CELLS, Recall, Recurrent
 
 Widths = tuple[Annotated[Count, Field(gt=0, le=65_536)], ...]
 
@@ -27,18 +30,29 @@ class NetworkSettings(Settings):
     activation: Activation = setting("relu", "the function between them")
     network: Part | None = setting(None, "your own torch module, in place of the encoder")
     normalize_observations: bool = setting(False, "standardise vectors by running statistics")
+    recurrent: Literal["gru", "lstm"] | None = setting(None, "a memory, after the encoder")
+    recurrent_size: Count = setting(64, "its width", gt=0, le=4096)
 
 
 class Network(nn.Module):
     """From a normalised observation to a distribution over actions."""
 
-    def __init__(self, spaces: Spaces, settings: NetworkSettings, head: Part) -> None:
+    def __init__(
+        self, spaces: Spaces, settings: NetworkSettings, head: Part, layer_noise: float = 0
+    ) -> None:
         super().__init__()
         own = settings.network
-        self.encoder = Encoder(spaces) if own is None else UserEncoder(spaces, own)
+        self.encoder: nn.Module = Encoder(spaces) if own is None else UserEncoder(spaces, own)
         self.features = feature_width(self.encoder, spaces)
+        if settings.recurrent:
+            size = settings.recurrent_size
+            self.encoder = CELLS[settings.recurrent](self.encoder, self.features, size)
+            self.features = size
         self.torso = MLP(self.features, settings.hidden, settings.activation)
         self.head = head.build(width=self.torso.width, actions=spaces.actions)
+        if layer_noise:
+            make_noisy(self.torso, layer_noise)
+            make_noisy(self.head, layer_noise)
 
     def forward(self, observation: Observation) -> Any:
         return self.decide(self.encoder(observation), observation)
@@ -48,18 +62,39 @@ class Network(nn.Module):
 
 
 class Policy(nn.Module):
-    def __init__(self, spaces: Spaces, settings: NetworkSettings, head: Part) -> None:
+    def __init__(
+        self, spaces: Spaces, settings: NetworkSettings, head: Part, layout: Part | None = None
+    ) -> None:
+        """`layout` names a class that is built and called like `Network`."""
         super().__init__()
         self.spaces = spaces
         self.settings = settings
         self.head = head
+        self.layout = layout or Part.of(Network)
         self.normalizer = Normalizer(spaces, settings.normalize_observations)
-        self.network = Network(spaces, settings, head)
+        self.network: Network = self.layout.build(spaces=spaces, settings=settings, head=head)
         self._with_masks = replace(spaces, masked=True)
+        self.reset()
         self.eval()
 
     def forward(self, observation: Observation) -> Any:
         return self.network(self.normalizer(observation))
+
+    def step(self, observation: Observation) -> tuple[Any, dict[str, Tensor]]:
+        """For one step of each copy: the distribution, and what to recall at the next step."""
+        encoder = self.network.encoder
+        if not isinstance(encoder, Recurrent):
+            return self(observation), {}
+        observation = self.normalizer(observation)
+        state = encoder.states(observation)
+        return self.network.decide(encoder.features(state), observation), {STATE: state}
+
+    def recall(self, copies: int) -> Recall:
+        """What it remembers at the start of an episode."""
+        encoder = self.network.encoder
+        if not isinstance(encoder, Recurrent):
+            return Recall()
+        return Recall({STATE: np.zeros((copies, encoder.state_size), np.float32)})
 
     def act(
         self, observation: Any, mask: Any = None, rng: np.random.Generator | None = None
@@ -80,21 +115,30 @@ class Policy(nn.Module):
             and actions.dead_ends(batch[MASK]).size
         ):
             raise RlexpError("The action mask leaves no legal action.")
-        return actions.unpack(actions.decode(self.choose(batch, rng))[0])
+        return actions.unpack(actions.decode(self.choose(batch, self._recall, rng))[0])
 
     def reset(self) -> None:
         """Call at the start of each episode. A policy without memory has nothing to forget."""
+        self._recall = self.recall(1)
 
-    def choose(self, observation: Observation, rng: np.random.Generator | None = None) -> Array:
-        """Actions on the agent's scale for a batch of observations."""
-        if rng is None:
-            return run_eagerly(lambda seen: self(seen).mode(), self.device, observation)
-        noise = self.spaces.actions.noise(rng, len(next(iter(observation.values()))))
-        return run_eagerly(lambda seen, by: self(seen).sample(by), self.device, observation, noise)
+    def choose(
+        self, observation: Observation, recall: Recall, rng: np.random.Generator | None = None
+    ) -> Array:
+        """Actions on the agent's scale for a batch of observations, which `recall` takes in."""
+
+        def decide(seen: Observation, noise: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+            distribution, remembered = self.step(seen)
+            return distribution.sample(noise) if rng else distribution.mode(), remembered
+
+        rows = len(next(iter(observation.values())))
+        noise = self.spaces.actions.noise(rng, rows) if rng else ()
+        action, remembered = run_eagerly(decide, self.device, observation | recall, noise)
+        recall.update(remembered)
+        return action
 
     @property
     def device(self) -> torch.device:
-        return next(self.network.head.parameters()).device
+        return next(chain(self.network.parameters(), self.network.buffers())).device
 
     def to_config(self) -> dict[str, Any]:
         """What it takes to build this policy again, weights aside."""
@@ -102,9 +146,11 @@ class Policy(nn.Module):
             "spaces": self.spaces.to_config(),
             "settings": self.settings.model_dump(include=set(NetworkSettings.model_fields)),
             "head": self.head.to_config(),
+            "layout": self.layout.to_config(),
         }
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Policy":
         settings = NetworkSettings(**config["settings"])
-        return cls(Spaces.from_config(config["spaces"]), settings, Part.from_config(config["head"]))
+        parts = {key: Part.from_config(config[key]) for key in ("head", "layout") if key in config}
+        return cls(Spaces.from_config(config["spaces"]), settings, **parts)

@@ -1,0 +1,7 @@
+# Advantage actor-critic, for discrete or continuous actions
+defaults:
+  - /memory@_global_.memory: rollout
+  - /exploration@_global_.exploration: stochastic
+  - _self_
+
+_target_: rlexp.agents.a2c.A2C

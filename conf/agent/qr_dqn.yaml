@@ -1,0 +1,9 @@
+# DQN that learns the quantiles of returns
+defaults:
+  - /memory@_global_.memory: replay
+  - /exploration@_global_.exploration: epsilon_greedy
+  - _self_
+
+_target_: rlexp.agents.dqn.DQN
+head: quantile
+atoms: 32

@@ -1,0 +1,2 @@
+# Gaussian noise on a continuous action
+_target_: rlexp.exploration.action_noise.AdditiveNoise

@@ -1,0 +1,2 @@
+# Actions in proportion to exp(Q / temperature)
+_target_: rlexp.exploration.stochastic.Boltzmann

@@ -1,0 +1,2 @@
+# Coach's name for stochastic
+_target_: rlexp.exploration.stochastic.Stochastic

@@ -1,0 +1,2 @@
+# Learned noise on the policy's weights
+_target_: rlexp.exploration.greedy.NoisyLayers

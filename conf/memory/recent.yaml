@@ -1,0 +1,3 @@
+# Replay of the latest steps only
+_target_: rlexp.memories.replay.ReplayMemory
+capacity: 5000

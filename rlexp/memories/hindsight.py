@@ -1,0 +1,50 @@
+"""Hindsight (Andrychowicz et al., 2017): replaying steps as if their goal had been one that the
+episode really reached. Observations follow Gymnasium's convention for goal environments.
+"""
+
+from typing import Literal
+
+import numpy as np
+
+from rlexp.core.context import Context
+from rlexp.core.errors import RlexpError
+from rlexp.core.steps import Observation
+from rlexp.core.trees import Array
+from rlexp.memories.ring import Ring
+
+ACHIEVED, DESIRED = "observation.achieved_goal", "observation.desired_goal"
+Strategy = Literal["future", "final", "episode"]
+
+
+class Hindsight:
+    def __init__(self, context: Context, strategy: Strategy) -> None:
+        leaves = context.spaces.leaves
+        if not (context.judge and {ACHIEVED, DESIRED} <= leaves.keys()):
+            raise RlexpError(
+                "Hindsight needs a goal environment, whose observations hold achieved_goal and "
+                f"desired_goal, not {context.spaces.observation_space}."
+            )
+        self.leaf, self.judge = leaves[DESIRED], context.judge
+        if leaves[ACHIEVED].shape != self.leaf.shape:
+            raise RlexpError("Hindsight needs achieved_goal and desired_goal to have one shape.")
+        self.strategy = strategy
+
+    def goals(self, ring: Ring, rows: Array, rng: np.random.Generator) -> Array:
+        start = ring.backwards(rows)[0] if self.strategy == "episode" else rows
+        source, steps = ring.forwards(start)
+        if self.strategy != "final":
+            source, _ = ring.forwards(start, rng.integers(steps + 1))
+        return _achieved(ring, source)
+
+    def outcomes(self, ring: Ring, paths: Array, goals: Array) -> tuple[Array, Array]:
+        """The rewards and terminations along paths, [rows, steps], with a goal for each."""
+        pairs = _achieved(ring, paths.ravel()), goals.repeat(paths.shape[1], axis=0)
+        reward, terminated = self.judge(*map(self.leaf.raw, pairs))
+        if terminated is None:
+            terminated = ring.rows.terminated[paths]
+        return np.reshape(reward, paths.shape), np.reshape(terminated, paths.shape)
+
+
+def _achieved(ring: Ring, rows: Array) -> Array:
+    columns: Observation = {ACHIEVED: ring.rows.next_observation[ACHIEVED]}
+    return ring.read(columns, rows)[ACHIEVED]

@@ -1,0 +1,215 @@
+"""The storage under every replay memory."""
+
+import os
+from functools import cache
+
+import numpy as np
+
+from rlexp.core.context import Context
+from rlexp.core.errors import RlexpError
+from rlexp.core.kernels import kernel
+from rlexp.core.settings import Count, setting
+from rlexp.core.state import State
+from rlexp.core.steps import Observation, Transition
+from rlexp.core.trees import Array, Tree, leaves, map_leaves, take
+from rlexp.memories.base import Memory
+from rlexp.memories.frames import FramePool
+
+NO_ROW = -1
+
+
+class Ring(Memory):
+    """The latest transitions, each linked to the rows before and after it in its episode.
+
+    In place of an image, a row holds the numbers of its frames in a pool.
+    """
+
+    class Settings(Memory.Settings):
+        capacity: Count = setting(1_000_000, "transitions kept, summed over copies", gt=0)
+
+    saved = ("added", "latest")
+
+    def __init__(self, settings: Settings, context: Context) -> None:
+        super().__init__(settings, context)
+        self.capacity, self.copies = settings.capacity, context.copies
+        if self.capacity <= self.copies:
+            raise RlexpError("memory.capacity must be larger than environment.num_envs.")
+        self.added = 0
+        self.latest = np.full(self.copies, NO_ROW)  # each copy's row that awaits a successor
+        self.pools = {
+            key: FramePool(leaf, self.copies)
+            for key, leaf in self.spaces.leaves.items()
+            if leaf.is_image
+        }
+
+        observation = self.spaces.blank_observation(1)
+        observation |= {key: np.zeros((1, p.depth), np.uint32) for key, p in self.pools.items()}
+        action, flag, link = self.spaces.actions.blank(1), np.zeros(1, bool), np.zeros(1, np.int64)
+        row = Transition(observation, action, np.zeros(1, np.float32), flag, flag, observation, {})
+        self._row_bytes = 0
+        self.rows: Transition = self._allocate(row)
+        self.preceding, self.following = self._allocate((link, link))
+
+    def __len__(self) -> int:
+        return min(self.added, self.capacity)
+
+    def reserve(self, extras: dict[str, Array]) -> None:
+        """Keep these extras of each transition too, given examples."""
+        self.rows.extras.update(self._allocate(extras))
+
+    @property
+    def bytes_when_full(self) -> float:
+        """Images count as one new frame a row, or as many as the rows so far have brought."""
+        row_bytes: float = self._row_bytes
+        for pool in self.pools.values():
+            brought = len(pool) - self.copies * pool.depth  # less what each copy began with
+            row_bytes += pool.frame_bytes * max(1, brought / max(1, len(self)))
+        return self.capacity * row_bytes
+
+    def add(self, transition: Transition) -> None:
+        observation, action, reward, terminated, truncated, next_observation, extras = transition
+        start = self.added % self.capacity
+        stop = start + self.copies
+        rows = np.arange(start, stop)
+        place: slice | Array = slice(start, stop)  # much faster than `rows` as an index
+        if stop > self.capacity:
+            place = rows = rows % self.capacity
+        if self.pools:
+            observation, next_observation = self._swap_frames(rows, observation, next_observation)
+
+        stored = self.rows
+        for key, column in stored.observation.items():
+            column[place] = observation[key]
+            stored.next_observation[key][place] = next_observation[key]
+        for key, column in stored.extras.items():
+            column[place] = extras[key]
+        stored.action[place] = action
+        stored.reward[place] = reward
+        stored.terminated[place] = terminated
+        stored.truncated[place] = truncated
+        # In this order, since a small ring may have just overwritten some of `latest`.
+        self.preceding[place] = self.latest
+        self.following[self.latest] = rows
+        self.following[place] = NO_ROW
+        rows[terminated | truncated] = NO_ROW
+        self.latest = rows
+        self.added += self.copies
+        if self.pools:
+            self._check_fits()
+
+    def cut_episodes(self) -> None:
+        self.latest = np.full_like(self.latest, NO_ROW)
+
+    def recent(self, steps_ago: int = 0) -> Array:
+        """The rows that the copies added together, this many steps before their latest."""
+        start = self.added - (steps_ago + 1) * self.copies
+        return np.arange(start, start + self.copies) % self.capacity
+
+    def read(self, columns: Observation, rows: Array) -> Observation:
+        """Rows of the observations or of the next observations; blank ones while there are none."""
+        if not self.added:
+            return take(self.spaces.blank_observation(1), 0 * rows)
+        observation = {key: column.take(rows, axis=0) for key, column in columns.items()}
+        for key, pool in self.pools.items():
+            if key in observation:
+                observation[key] = pool.images(observation[key])
+        return observation
+
+    def forwards(self, rows: Array, most: Array | int | None = None) -> tuple[Array, Array]:
+        """Go on as far as each row's episode does, or `most` steps. Gives the row and the steps."""
+        return self._walk(self.following, self.preceding, rows, most)
+
+    def backwards(self, rows: Array, most: Array | int | None = None) -> tuple[Array, Array]:
+        return self._walk(self.preceding, self.following, rows, most)
+
+    def paths(self, rows: Array, length: int) -> tuple[Array, Array]:
+        """Each row and those after it, along a new last axis, and which of them are real: where an
+        episode ends sooner, its last row is repeated.
+        """
+        paths, lengths = _paths(self.following, rows.ravel(), length)
+        real = np.arange(length) < lengths.reshape(*rows.shape, 1)
+        return paths.reshape(real.shape), real
+
+    def state_dict(self) -> State:
+        return super().state_dict() | {
+            "columns": [column[: len(self)] for column in leaves((self.rows, self.following))],
+            "pools": {key: pool.state_dict() for key, pool in self.pools.items()},
+        }
+
+    def load_state_dict(self, state: State) -> None:
+        super().load_state_dict(state)
+        columns = leaves((self.rows, self.following))
+        for column, saved in zip(columns, state["columns"], strict=True):
+            column[: len(saved)] = saved
+        for key, pool in self.pools.items():
+            pool.load_state_dict(state["pools"][key])
+        linked = np.flatnonzero(self.following[: len(self)] != NO_ROW)
+        self.preceding[: len(self)] = NO_ROW
+        self.preceding[self.following[linked]] = linked
+
+    def _walk(
+        self, links: Array, back: Array, rows: Array, most: Array | int | None
+    ) -> tuple[Array, Array]:
+        limits = np.full(rows.shape, len(self) if most is None else most)
+        reached, steps = _follow(links, back, rows.ravel(), limits.ravel())
+        return reached.reshape(rows.shape), steps.reshape(rows.shape)
+
+    def _allocate(self, examples: Tree) -> Tree:
+        self._row_bytes += sum(example[0].nbytes for example in leaves(examples))
+        self._check_fits()
+        # A spare last row takes the writes to `NO_ROW`, which saves masking them.
+        return map_leaves(lambda e: np.zeros((self.capacity + 1, *e.shape[1:]), e.dtype), examples)
+
+    def _swap_frames(
+        self, rows: Array, before: Observation, after: Observation
+    ) -> tuple[Observation, Observation]:
+        """Let go of these rows' old frames, and return the observations with images as numbers."""
+        before, after = dict(before), dict(after)
+        for key, pool in self.pools.items():
+            numbers = []
+            for copy, row in enumerate(rows.tolist()):
+                if self.added + copy >= self.capacity:
+                    pool.release(self.rows.observation[key][row].tolist())
+                    pool.release(self.rows.next_observation[key][row].tolist())
+                numbers.append(pool.hold(copy, before[key][copy], after[key][copy]))
+            before[key] = [each[: pool.depth] for each in numbers]
+            after[key] = [each[pool.depth :] for each in numbers]
+        return before, after
+
+    def _check_fits(self) -> None:
+        needed, installed = self.bytes_when_full, _installed_bytes()
+        if needed > installed:
+            raise RlexpError(
+                f"The replay memory needs at least {needed / 1e9:,.1f} GB, but this machine has "
+                f"{installed / 1e9:.1f} GB. Lower memory.capacity."
+            )
+
+
+@kernel
+def _follow(links: Array, back: Array, rows: Array, limits: Array) -> tuple[Array, Array]:
+    reached, steps = rows.copy(), np.zeros_like(rows)
+    for i, row in enumerate(rows):
+        # A row that has been overwritten no longer links back.
+        while steps[i] < limits[i] and links[row] != NO_ROW and back[links[row]] == row:
+            row = links[row]
+            steps[i] += 1
+        reached[i] = row
+    return reached, steps
+
+
+@kernel
+def _paths(following: Array, rows: Array, length: int) -> tuple[Array, Array]:
+    paths, lengths = np.empty((len(rows), length), rows.dtype), np.ones_like(rows)
+    paths[:, 0] = rows
+    for step in range(1, length):
+        for i in range(len(rows)):
+            row = paths[i, step - 1]
+            goes_on = following[row] != NO_ROW
+            paths[i, step] = following[row] if goes_on else row
+            lengths[i] += goes_on
+    return paths, lengths
+
+
+@cache
+def _installed_bytes() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")

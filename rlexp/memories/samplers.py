@@ -1,0 +1,144 @@
+"""Ways to draw rows other than with equal chances from all."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from rlexp.core.kernels import kernel
+from rlexp.core.state import State
+from rlexp.core.trees import Array
+
+_BRANCHES = 8  # a node's children fill one cache line
+
+
+class Sampler(Protocol):
+    """Draws the rows that have been admitted. It is true if there are any."""
+
+    def admit(self, rows: Array) -> None: ...
+
+    def evict(self, rows: Array) -> None: ...
+
+    def draw(self, rng: np.random.Generator, count: int) -> Array: ...
+
+
+class Priorities:
+    """Draws rows in proportion to their priorities. A new row gets the highest so far.
+
+    They are the leaves of a tree in which node n is the sum of the nodes from `_BRANCHES` * n.
+    """
+
+    def __init__(self, capacity: int) -> None:
+        self.first_leaf = _BRANCHES
+        while self.first_leaf < capacity:
+            self.first_leaf *= _BRANCHES
+        self.tree = np.zeros(self.first_leaf + capacity + _BRANCHES)
+        self.highest = 1.0
+
+    def __bool__(self) -> bool:
+        return bool(self.tree[1])
+
+    def of(self, rows: Array) -> Array:
+        return self.tree[self.first_leaf :].take(rows)
+
+    def set(self, rows: Array, priorities: Array) -> None:
+        self.highest = max(self.highest, _set(self.tree, rows + self.first_leaf, priorities))
+
+    def admit(self, rows: Array) -> None:
+        self.set(rows, np.full(len(rows), self.highest))
+
+    def evict(self, rows: Array) -> None:
+        self.set(rows, np.zeros(len(rows)))
+
+    def draw(self, rng: np.random.Generator, count: int) -> Array:
+        return _find(self.tree, self.first_leaf, rng.random(count))
+
+    def state_dict(self) -> State:
+        priorities = np.trim_zeros(self.tree[self.first_leaf :], "b")
+        return {"priorities": priorities, "highest": self.highest}
+
+    def load_state_dict(self, state: State) -> None:
+        self.tree[:] = 0
+        self.set(np.arange(len(state["priorities"])), state["priorities"])
+        self.highest = state["highest"]
+
+
+@kernel
+def _set(tree: Array, nodes: Array, values: Array) -> float:
+    """Sums are worked out afresh, so rounding errors do not gather. Gives the highest value."""
+    highest = 0.0
+    for i, node in enumerate(nodes):
+        tree[node] = values[i]
+        highest = max(highest, values[i])
+    while len(nodes) and nodes[0] > 1:
+        nodes = nodes // _BRANCHES
+        for node in nodes:
+            total = 0.0
+            for branch in range(_BRANCHES):
+                total += tree[node * _BRANCHES + branch]
+            tree[node] = total
+    return highest
+
+
+@kernel
+def _find(tree: Array, first_leaf: int, shares: Array) -> Array:
+    """The leaves at these shares of the total. Rounding cannot lead to an empty one."""
+    nodes, left = np.ones(len(shares), np.int64), shares * tree[1]
+    while nodes[0] < first_leaf:  # a level at a time, so that the rows' cache misses overlap
+        for i in range(len(nodes)):
+            chosen, skipped, total = 0, 0.0, 0.0
+            for branch in range(_BRANCHES):
+                weight = tree[nodes[i] * _BRANCHES + branch]
+                reached = (weight > 0) & (total <= left[i])
+                chosen, skipped = (branch, total) if reached else (chosen, skipped)
+                total += weight
+            nodes[i] = nodes[i] * _BRANCHES + chosen
+            left[i] -= skipped
+    return nodes - first_leaf
+
+
+class Classes:
+    """Draws each class of rows equally often, however rare it is."""
+
+    def __init__(self, classify: Callable[[Array], Array]) -> None:
+        self.classify = classify
+        self.members: dict[int, list[int]] = {}
+        self.places: dict[int, tuple[int, int]] = {}  # each row's class, and its place in it
+
+    def __bool__(self) -> bool:
+        return bool(self.members)
+
+    def admit(self, rows: Array) -> None:
+        for row, label in zip(rows.tolist(), self.classify(rows).tolist(), strict=True):
+            self._add(row, label)
+
+    def evict(self, rows: Array) -> None:
+        for row in rows.tolist():
+            if row in self.places:
+                label, place = self.places[row]
+                members = self.members[label]
+                members[place] = members[-1]
+                self.places[members.pop()] = label, place
+                del self.places[row]
+                if not members:
+                    del self.members[label]
+
+    def draw(self, rng: np.random.Generator, count: int) -> Array:
+        classes = list(self.members.values())
+        chosen = [classes[i] for i in rng.integers(len(classes), size=count).tolist()]
+        places = rng.integers([len(members) for members in chosen]).tolist()
+        return np.array([members[place] for members, place in zip(chosen, places, strict=True)])
+
+    def state_dict(self) -> State:
+        return {label: np.array(members) for label, members in self.members.items()}
+
+    def load_state_dict(self, state: State) -> None:
+        self.members, self.places = {}, {}
+        for label, members in state.items():
+            for row in members.tolist():
+                self._add(row, label)
+
+    def _add(self, row: int, label: int) -> None:
+        members = self.members.setdefault(label, [])
+        self.places[row] = label, len(members)
+        members.append(row)
