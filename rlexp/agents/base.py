@@ -76,7 +76,7 @@ class Agent(Stateful, ABC):
         self._set_training(False)
 
     @abstractmethod
-    def head(self) -> Part:
+    def head(self) -> Part | None:
         """The policy's last layer. Refuse here any space, memory or exploration that won't do."""
 
     def layout(self) -> Part:
@@ -95,6 +95,16 @@ class Agent(Stateful, ABC):
     @abstractmethod
     def updates_per_step(self) -> float:
         """The average for one step of one copy, from which a run's cost is estimated."""
+
+    @property
+    def network(self) -> Any:
+        """The policy's, which the agent knows the make-up of."""
+        return self.policy.network
+
+    def distribution(self, observation: Observation) -> tuple[Any, Named]:
+        """What the exploration chooses from in training, and what the policy then recalls."""
+        with shaken(self.policy) if self.exploration.layer_noise else nullcontext():
+            return self.policy.step(observation)
 
     def note(self, distribution: Any) -> Named:
         """What the learner will want to know of the distribution that an action came from."""
@@ -179,8 +189,7 @@ class Agent(Stateful, ABC):
             step.move_to(device)
 
     def _explore(self, observation: Observation, noise: Tree) -> Named:
-        with shaken(self.policy) if self.exploration.layer_noise else nullcontext():
-            distribution, remembered = self.policy.step(observation)
+        distribution, remembered = self.distribution(observation)
         action = self.exploration.choose(distribution, noise)
         return {"action": action, **remembered, **self.note(distribution)}
 

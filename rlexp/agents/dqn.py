@@ -1,7 +1,5 @@
 """Deep Q-learning (Mnih et al., 2015). Its descendants are options here, and files in conf/."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from pydantic import field_validator
@@ -98,7 +96,7 @@ class DQN(OffPolicyAgent):
         return batch
 
     def update(self, batch: Batch, noise: tuple[()]) -> dict[str, Tensor]:
-        dials, form = self.dials, self.form
+        dials, form = self.dials, self.network.head.form
         with torch.no_grad():
             goal = self._goal(batch)
         outputs = self.policy(batch.observation).members.outputs_of(batch.action)
@@ -113,10 +111,6 @@ class DQN(OffPolicyAgent):
             "error": (form.mean(goal) - q).abs().mean((0, 2)),
             "grad_norm": self.optimizer.step(loss, dials.lr, dials.max_grad_norm),
         }
-
-    @property
-    def form(self) -> Any:
-        return self.policy.network.head.form
 
     def _goal(self, batch: Batch) -> Tensor:
         """The atoms that every part's action should have: [members, rows, 1, atoms]."""
@@ -142,9 +136,11 @@ class DQN(OffPolicyAgent):
         observation = self.policy.normalizer(observation)
         q = self.target.network(observation)
         chooser = self.policy.network(observation) if self.settings.double else q
-        return q, self.form.read(q.members.outputs_of(chooser.members.mode())).mean(
+        return q, self.network.head.form.read(q.members.outputs_of(chooser.members.mode())).mean(
             -2, keepdim=True
         )
 
     def _target(self, reward: Tensor, discount: Tensor, next_atoms: Tensor) -> Tensor:
-        return self.form.target(reward[:, None, None], discount[:, None, None], next_atoms)
+        return self.network.head.form.target(
+            reward[:, None, None], discount[:, None, None], next_atoms
+        )

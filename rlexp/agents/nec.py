@@ -1,7 +1,5 @@
 """Neural episodic control (Pritzel et al., 2017)."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
@@ -54,7 +52,7 @@ class NEC(OffPolicyAgent):
             self.write_step(self.gather(self.memory.recent(lag)))
 
     def write(self, batch: Batch) -> dict[str, Tensor]:
-        network: Any = self.policy.network
+        network = self.network
         hidden = network.torso(network.encoder(self.policy.normalizer(batch.observation)))
         goal = self._goal(batch)
         network.head.write(hidden, batch.action[:, 0], goal, self.dials.write_rate)
@@ -69,5 +67,5 @@ class NEC(OffPolicyAgent):
 
     @torch.no_grad()
     def _goal(self, batch: Batch) -> Tensor:
-        next_q = self.policy(batch.next_observation)
-        return td_target(batch.reward, batch.discount, next_q.score(next_q.mode())[:, 0])
+        next_value = self.policy(batch.next_observation).best_score()[:, 0]
+        return td_target(batch.reward, batch.discount, next_value)

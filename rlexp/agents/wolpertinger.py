@@ -1,7 +1,6 @@
 """Wolpertinger (Dulac-Arnold et al., 2015): DDPG over many discrete actions."""
 
 import math
-from typing import Any
 
 from torch import Tensor
 
@@ -32,10 +31,6 @@ class Wolpertinger(DeterministicAgent):
     def layout(self) -> Part:
         own = self.settings.model_dump(include={"neighbours", "critics"})
         return Part.of(Refining, grid=self.grid, **own, **super().layout().settings.to_dict())
-
-    @property
-    def network(self) -> Any:
-        return self.policy.network
 
     def make_critics(self) -> ActionCritics:
         return self.network.critics  # the policy needs them to act

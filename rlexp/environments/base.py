@@ -53,6 +53,10 @@ class Environment(Stateful, ABC):
         The arrays returned are kept by the caller, so they must be new ones.
         """
 
+    def repeat(self, copies: Array, seeds: list[int]) -> Observation:
+        """Start another episode of the tasks that these copies began with these seeds."""
+        return self.begin(copies, seeds)
+
     def measures(self, copy: int) -> dict[str, float]:
         """Scores, besides return and length, of the episode that this copy has just ended."""
         return {}
@@ -83,6 +87,7 @@ class Environment(Stateful, ABC):
     def step(self, action: Array) -> tuple[Transition, list[Episode]]:
         """Apply actions on the agent's scale. Also returns the episodes that ended."""
         following, reward, terminated, truncated = self.advance(self.spaces.actions.decode(action))
+        following = {key: following[key] for key in self.observation}  # steps rely on the order
         terminated, truncated = np.asarray(terminated, bool), np.asarray(truncated, bool)
         self._check_finite({"reward": reward, **following})
         self.returns += reward
@@ -102,6 +107,13 @@ class Environment(Stateful, ABC):
             self._check_legal()
         return transition, episodes
 
+    def start_from(self, copies: Array, first: Observation) -> None:
+        """These copies are at the start of an episode, and see this."""
+        self.returns[copies] = self.lengths[copies] = 0
+        self.observation = {key: values.copy() for key, values in self.observation.items()}
+        for key, values in self.observation.items():
+            values[copies] = first[key]
+
     def _episode(self, copy: int, truncated: bool) -> Episode:
         scores = {"return": float(self.returns[copy]), "length": float(self.lengths[copy])}
         return Episode(int(self.numbers[copy]), self.measures(copy) | scores, truncated)
@@ -115,10 +127,7 @@ class Environment(Stateful, ABC):
 
     def _begin(self, copies: Array) -> None:
         first = self.begin(copies, [self.seeds[number] for number in self.numbers[copies].tolist()])
-        self.returns[copies] = self.lengths[copies] = 0
-        self.observation = {key: values.copy() for key, values in self.observation.items()}
-        for key, values in self.observation.items():
-            values[copies] = first[key]
+        self.start_from(copies, first)
         self._check_finite(self.observation)
 
     def _check_finite(self, fields: dict[str, Array]) -> None:

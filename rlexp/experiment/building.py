@@ -28,6 +28,8 @@ def build_graph(
     environment: Environment = cleanup.enter_context(closing(config.environment.build()))
     context = Context(environment.spaces, environment.copies, config.seed, environment.judge)
     agent = build_agent(config, context)
+    if schedule.train.unit == "updates" and not agent.updates_per_step:
+        raise RlexpError("schedule.train counts updates, but this agent makes none.")
     episodes = max(schedule.test_episodes, schedule.final_episodes or 0)
     tester = build_tester(config, environment.spaces, episodes, cleanup)
     if not tester.environment.may_measure(schedule.best_by):

@@ -20,7 +20,7 @@ from rlexp.core.actions import DiscreteActions
 from rlexp.core.errors import RlexpError
 from rlexp.core.space_tree import assemble, leaf_spaces
 from rlexp.core.steps import MASK
-from rlexp.core.trees import Array, leaves, map_leaves, stack, take
+from rlexp.core.trees import Array, concatenate, leaves, map_leaves, stack, take
 from rlexp.experiment.checkpoints import locate
 from rlexp.experiment.composing import amend
 from rlexp.experiment.evaluation import folder_of
@@ -71,11 +71,13 @@ class RawPolicy(nn.Module):
         for key, leaf in self.policy.spaces.leaves.items():
             values = raw[key].reshape(-1, *leaf.shape).to(_torch_type(leaf.dtype))
             seen[key] = values if leaf.first is None else values - torch.tensor(leaf.first)
-        decoded: Any = self.actions.decode(self.policy(seen).mode(), torch)
-        return {
+        distribution, remembered = self.policy.step(seen)
+        decoded: Any = self.actions.decode(distribution.mode(), torch)
+        actions = {
             name: decoded[:, span].reshape(-1, *space.shape or ()).to(_torch_type(space.dtype))
             for (name, space), span in zip(self.outputs.items(), self.actions.spans, strict=True)
         }
+        return actions | {f"next_{key}": values for key, values in remembered.items()}
 
 
 def export(
@@ -89,6 +91,7 @@ def export(
     policy = load_policy(checkpoint, trust).requires_grad_(False)
     module = RawPolicy(policy).eval()
     inputs, expected = _examples(policy)
+    names = [*module.outputs, *(f"next_{key}" for key in policy.remembered)]
 
     contents = {}
     with warnings.catch_warnings(action="ignore"):  # the exporters warn of their own internals
@@ -97,7 +100,7 @@ def export(
             tensors = map_leaves(torch.tensor, inputs)
             program = torch.export.export(module, (tensors,), dynamic_shapes=(shapes,))
             for name in formats:
-                contents[name], act = _FORMATS[name][1](program, [*inputs], [*module.outputs])
+                contents[name], act = _FORMATS[name][1](program, [*inputs], names)
                 _check(name, act, inputs, expected)
         except Exception as error:  # a user's network can fail to trace in many ways
             cause = str(error).strip().partition("\n")[0]
@@ -112,7 +115,7 @@ def export(
     for name, path in files.items():
         with replacing(path) as file:
             file.write(contents[name])
-    outputs = dict(zip(module.outputs, expected, strict=True))
+    outputs = dict(zip(names, expected, strict=True))
     return Export(files, map_leaves(_layout, inputs), map_leaves(_layout, outputs))
 
 
@@ -158,18 +161,22 @@ def _possible_formats(wanted: str | None) -> list[str]:
 
 
 def _examples(policy: Policy) -> tuple[Named, list[Array]]:
-    """Raw observations, and each leaf of the actions that `policy.act` takes in them."""
+    """Raw observations, each leaf of the actions that `policy.act` takes in them one after
+    another, and what it remembers before and after each.
+    """
     spaces, actions, rng = policy.spaces, policy.spaces.actions, np.random.default_rng(0)
     inputs = {key: _sample(policy, key, rng) for key in spaces.leaves}
     if spaces.masked and isinstance(actions, DiscreteActions):
         inputs[MASK] = mask = rng.random((_ROWS_CHECKED, actions.outputs)) < 0.5
         np.put_along_axis(mask, actions.starts + actions.random(rng, len(mask), None), True, 1)
-    chosen = []
+    chosen, recalled = [], [dict(policy.remembered)]
     for row in range(_ROWS_CHECKED):
         raw = assemble(spaces.observation_space, (inputs[key][row] for key in spaces.leaves))
         chosen.append(policy.act(raw, inputs[MASK][row] if MASK in inputs else None))
+        recalled.append(dict(policy.remembered))
     columns = zip(leaves(stack(chosen)), actions.leaves, strict=True)
-    return inputs, [column.astype(space.dtype) for column, space in columns]
+    taken = [column.astype(space.dtype) for column, space in columns]
+    return inputs | concatenate(recalled[:-1]), taken + leaves(concatenate(recalled[1:]))
 
 
 def _sample(policy: Policy, key: str, rng: np.random.Generator) -> Array:

@@ -47,7 +47,7 @@ def _targets(config: Any) -> Iterator[str]:
 def _check_harmless(name: str) -> None:
     """Refuse what would import a new module, or call anything but a network's constructor."""
     module, _, attribute = name.rpartition(".")
-    if module.startswith("rlexp.networks.") and find_spec(module):
+    if module.startswith(("rlexp.networks.", "rlexp.domains.")) and find_spec(module):
         import_module(module)
     if module not in sys.modules:
         raise RlexpError(f"The policy needs {name}. Import {module} first, or pass trust=True.")

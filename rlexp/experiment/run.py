@@ -95,7 +95,7 @@ class _Run:
             del saved  # it keeps the old checkpoint's file mapped
             with closing(self.store):
                 result = self._train_and_test()
-            if result.status == "finished" and not result.updates:
+            if result.status == "finished" and graph.agent.updates_per_step and not result.updates:
                 log.warning("Training ended before the agent's first update, so it is untrained.")
             self.display.summarize(result)
         return result

@@ -93,6 +93,6 @@ def _usual_threads(agent: Agent) -> int:
 
 
 def _worth_compiling(budget: Duration, agent: Agent) -> bool:
-    steps = budget.amount * _TYPICAL_STEPS.get(budget.unit, 1 / agent.updates_per_step)
+    steps = budget.amount * (_TYPICAL_STEPS.get(budget.unit) or 1 / agent.updates_per_step)
     updates, acts = steps * agent.updates_per_step, steps / agent.copies
     return updates >= _UPDATES_WORTH_COMPILING or acts >= _ACTS_WORTH_COMPILING

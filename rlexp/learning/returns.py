@@ -3,7 +3,6 @@
 `batch_sizes` says how many episodes reach each step.
 """
 
-
 from rlexp.core.trees import Array
 
 

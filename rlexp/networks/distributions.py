@@ -27,6 +27,10 @@ class Choices:
     scores: Tensor
     legal: Tensor | None = None
 
+    @staticmethod
+    def of_one_part(scores: Tensor, mask: Tensor | None) -> "Choices":
+        return Choices(scores.unsqueeze(1), None if mask is None else mask.unsqueeze(1))
+
     def mode(self) -> Tensor:
         return self.best(self.scores)
 
@@ -38,8 +42,11 @@ class Choices:
 
     def gap(self, action: Tensor) -> Tensor:
         """How far an action's score is below the best; for an illegal one, immensely."""
-        scores = self._masked(self.scores)
-        return scores.amax(-1) - pick(scores, action)
+        return self.best_score() - pick(self._masked(self.scores), action)
+
+    def best_score(self) -> Tensor:
+        """Where nothing is legal, as may be once an episode is over, it is that of any choice."""
+        return self.score(self.mode())
 
     def log_prob(self, action: Tensor) -> Tensor:
         return pick(self.log_probs, action).sum(-1)

@@ -33,7 +33,7 @@ class DictionaryHead(nn.Module):
         closeness = 1 / (distances + _SOFTENING)
         total = closeness.sum(-1).clamp(min=1e-12)  # an empty dictionary gives 0
         scores = (closeness * self.values.flatten()[places]).sum(-1) / total
-        return Choices(scores.unsqueeze(1), None if mask is None else mask.unsqueeze(1))
+        return Choices.of_one_part(scores, mask)
 
     def write(self, hidden: Tensor, action: Tensor, value: Tensor, rate: Tensor) -> None:
         """Move a known key's value towards `value`. A new key replaces its action's oldest."""

@@ -1,7 +1,6 @@
 """The part of an agent that acts: what gets saved, loaded and exported."""
 
 from dataclasses import replace
-from itertools import chain
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -62,8 +61,14 @@ class Network(nn.Module):
 
 
 class Policy(nn.Module):
+    _anchor: Tensor
+
     def __init__(
-        self, spaces: Spaces, settings: NetworkSettings, head: Part, layout: Part | None = None
+        self,
+        spaces: Spaces,
+        settings: NetworkSettings,
+        head: Part | None = None,
+        layout: Part | None = None,
     ) -> None:
         """`layout` names a class that is built and called like `Network`."""
         super().__init__()
@@ -74,6 +79,7 @@ class Policy(nn.Module):
         self.normalizer = Normalizer(spaces, settings.normalize_observations)
         self.network: Network = self.layout.build(spaces=spaces, settings=settings, head=head)
         self._with_masks = replace(spaces, masked=True)
+        self.register_buffer("_anchor", torch.zeros(0), persistent=False)  # it may have no weights
         self.reset()
         self.eval()
 
@@ -115,11 +121,11 @@ class Policy(nn.Module):
             and actions.dead_ends(batch[MASK]).size
         ):
             raise RlexpError("The action mask leaves no legal action.")
-        return actions.unpack(actions.decode(self.choose(batch, self._recall, rng))[0])
+        return actions.unpack(actions.decode(self.choose(batch, self.remembered, rng))[0])
 
     def reset(self) -> None:
         """Call at the start of each episode. A policy without memory has nothing to forget."""
-        self._recall = self.recall(1)
+        self.remembered = self.recall(1)
 
     def choose(
         self, observation: Observation, recall: Recall, rng: np.random.Generator | None = None
@@ -138,19 +144,21 @@ class Policy(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return next(chain(self.network.parameters(), self.network.buffers())).device
+        return self._anchor.device
 
     def to_config(self) -> dict[str, Any]:
         """What it takes to build this policy again, weights aside."""
         return {
             "spaces": self.spaces.to_config(),
             "settings": self.settings.model_dump(include=set(NetworkSettings.model_fields)),
-            "head": self.head.to_config(),
+            "head": self.head and self.head.to_config(),
             "layout": self.layout.to_config(),
         }
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Policy":
         settings = NetworkSettings(**config["settings"])
-        parts = {key: Part.from_config(config[key]) for key in ("head", "layout") if key in config}
+        parts = {
+            key: Part.from_config(config[key]) for key in ("head", "layout") if config.get(key)
+        }
         return cls(Spaces.from_config(config["spaces"]), settings, **parts)

@@ -45,4 +45,4 @@ class Refining(Network):
         repeated = features.unsqueeze(1).expand(-1, self.neighbours, -1)
         values = self.critics(repeated, self.points[nearest], count=1)[0]
         scores = torch.full_like(distances, _PASSED_OVER).scatter(1, nearest, values)
-        return Choices(scores.unsqueeze(1), None if mask is None else mask.unsqueeze(1))
+        return Choices.of_one_part(scores, mask)

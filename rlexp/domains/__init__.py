@@ -1,0 +1,1 @@
+"""The research systems. Only the commands import them; all else reaches them through configs."""

@@ -1,0 +1,1 @@
+"""Meta-learning: families of tasks, trials over them, and tasks that need a memory."""

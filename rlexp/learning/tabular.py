@@ -1,0 +1,62 @@
+"""Learning in a table: Q-learning, which without a discount is a bandit's running mean.
+
+Tables are [count, 2, states, actions]: the visits, and how far each value has moved from its
+start. States and actions come one-hot.
+"""
+
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from rlexp.core.errors import RlexpError
+from rlexp.core.settings import Settings, setting
+
+_TINY = 1e-6
+
+
+class Rule(Settings):
+    rule: Literal["greedy", "ucb", "thompson"] = setting(
+        "greedy", "rank actions by their value, its upper bound (UCB1), or a draw of its posterior"
+    )
+    epsilon: float = setting(0.0, "the chance of a random action instead", ge=0, le=1)
+    optimism: float = setting(1.0, "ucb: the weight of the bound", ge=0)
+    draws: int = setting(1, "thompson: take the highest of this many", gt=0, le=1000)
+    initial_value: float = setting(0.0, "of every action")
+    initial_visits: float = setting(0.0, "how many visits that value counts for", ge=0)
+    step_size: float | None = setting(
+        None, "how far a value moves to its target; by default it is their mean", gt=0, le=1
+    )
+
+
+def entries(rule: Rule, tables: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+    """The visits and the values of the actions in each row's state."""
+    visits, moved = (tables * state[:, None, :, None]).sum(2).unbind(1)
+    return rule.initial_visits + visits, rule.initial_value + moved
+
+
+def learned(rule: Rule, tables: Tensor, state: Tensor, action: Tensor, target: Tensor) -> Tensor:
+    """The tables after a step of each row. If all rows share one table, they add up in it."""
+    taken = state.unsqueeze(2) * action.unsqueeze(1)
+    errors = taken * (target[:, None, None] - rule.initial_value - tables[:, 1])
+    if len(tables) == 1:
+        taken, errors = taken.sum(0, keepdim=True), errors.sum(0, keepdim=True)
+    visits = tables[:, 0] + taken
+    among = taken / rule.step_size if rule.step_size else visits + rule.initial_visits
+    return torch.stack([visits, tables[:, 1] + errors / among.clamp(min=1)], 1)
+
+
+def scores(rule: Rule, visits: Tensor, values: Tensor) -> Tensor:
+    """What the rule ranks the actions by. Like dropout, it draws from torch's generator."""
+    if rule.rule == "ucb":
+        total = visits.sum(1, keepdim=True).clamp(min=2)
+        values = values + rule.optimism * (2 * total.log() / visits.clamp(min=_TINY**3)).sqrt()
+    elif rule.rule == "thompson":
+        if ((values < 0) | (values > 1)).any():
+            raise RlexpError("Thompson sampling needs rewards from 0 to 1, and agent.gamma=0.")
+        outcomes = ((share * visits).clamp(min=_TINY) for share in (values, 1 - values))
+        values = torch.distributions.Beta(*outcomes).sample((rule.draws,)).amax(0)
+    if rule.epsilon:
+        explores = torch.rand_like(values[:, :1]) < rule.epsilon
+        values = torch.where(explores, torch.rand_like(values), values)
+    return values
