@@ -1,7 +1,9 @@
 """Starting and resuming runs: what the commands and `import rlexp` share."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from rlexp.core.errors import RlexpError
 from rlexp.experiment.changes import check_adjustable, differences
@@ -36,32 +38,44 @@ def resume(
     values = run_folder.read_config()
     config = amend(values, listed(overrides))
     changed = check_adjustable(amend(values, []), config)
-    return _carry_on(config, run_folder, Display(quiet), callbacks, changed)
+    return carry_on(config, run_folder, Display(quiet), callbacks, changed)
 
 
 def run_job(job: Job, callbacks: Sequence[Callback] = (), quiet: bool = False) -> Result:
     """The same job aimed at its own folder carries on; any other leaves that folder alone."""
     folder = RunFolder(job.folder)
-    if folder.used:
-        try:
-            different = differences(folder.read_config(), job.config.to_dict())
-        except RlexpError:
-            different = ["files"]
-        if different:
-            raise RlexpError(
-                f"{folder.path} holds another run, with different {', '.join(different[:5])}. "
-                "Choose another hydra.run.dir, or change that run with `rlexp resume`."
-            )
-    return _carry_on(job.config, folder, Display(quiet), callbacks, [])
+    if different := conflicts(folder, job.config.to_dict()):
+        raise RlexpError(
+            f"{folder.path} holds another run, with different {', '.join(different[:5])}. "
+            "Choose another hydra.run.dir, or change that run with `rlexp resume`."
+        )
+    return carry_on(job.config, folder, Display(quiet), callbacks)
 
 
-def _carry_on(
+def conflicts(folder: RunFolder, config: dict[str, Any]) -> list[str]:
+    """The settings in which the folder's run, if it has one, departs from this config."""
+    try:
+        return departures(folder.read_config(), config) if folder.used else []
+    except RlexpError:
+        return ["files"]
+
+
+def departures(stored: dict[str, Any], config: dict[str, Any]) -> list[str]:
+    """A setting that is newer than the stored config counts as being at its default there."""
+    different = differences(stored, config)
+    with suppress(RlexpError):  # what cannot be loaded any more is compared as it stands
+        return different and differences(amend(stored, []).to_dict(), config)
+    return different
+
+
+def carry_on(
     config: Config,
     folder: RunFolder,
     display: Display,
-    callbacks: Sequence[Callback],
-    changed: Sequence[str],
+    callbacks: Sequence[Callback] = (),
+    changed: Sequence[str] = (),
 ) -> Result:
+    """Start the run or take it further, unless it has finished as it is."""
     result = folder.read_result() if folder.used else None
     if result and result.status == "finished" and not changed:
         display.say("This run has already finished.")

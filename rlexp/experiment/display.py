@@ -14,7 +14,8 @@ from rich.text import Text
 from rlexp.experiment.folder import Result
 from rlexp.graph.clock import Clock
 
-_SECONDS_BETWEEN_LINES = 10
+COMPILING = "Compiling the agent. Later runs of this network will reuse the build."
+SECONDS_BETWEEN_LINES = 10
 
 
 class Display:
@@ -32,12 +33,11 @@ class Display:
 
     @contextmanager
     def building(self) -> Iterator[None]:
-        message = "Compiling the agent. Later runs of this network will reuse the build."
         if self._live:
-            with self.console.status(message):
+            with self.console.status(COMPILING):
                 yield
         else:
-            self.say(message)
+            self.say(COMPILING)
             yield
 
     @contextmanager
@@ -51,7 +51,7 @@ class Display:
 
     def write(self, step: int, values: Mapping[str, float]) -> None:
         self._latest |= values
-        overdue = not self._live and monotonic() - self._line_at > _SECONDS_BETWEEN_LINES
+        overdue = not self._live and monotonic() - self._line_at > SECONDS_BETWEEN_LINES
         if "test/return" in values or overdue:
             self._line_at = monotonic()
             self.say(self._status())

@@ -6,6 +6,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -30,6 +31,25 @@ _MOST_THREADS = 8
 
 
 @dataclass(frozen=True)
+class Share:
+    """What a run may take of a machine on which others run beside it."""
+
+    cores: int | None = None
+    reserve: Callable[[int], None] = lambda size: None  # waits for room for so many bytes
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        token = _share.set(self)
+        try:
+            yield
+        finally:
+            _share.reset(token)
+
+
+_share: ContextVar[Share] = ContextVar("share")
+
+
+@dataclass(frozen=True)
 class Runtime:
     device: str
     threads: int
@@ -38,11 +58,13 @@ class Runtime:
     @classmethod
     def choose(cls, config: Config, agent: Agent, earlier: dict[str, Any]) -> "Runtime":
         """What the config leaves open follows the `earlier` start of a resumed run."""
+        share = _share.get(Share())
+        share.reserve(getattr(agent.memory, "bytes_when_full", 0))
         device = earlier.get("device", "auto") if config.device == "auto" else config.device
         usual = "compiled" if _worth_compiling(config.schedule.train, agent) else "eager"
         return cls(
             device=_available(device),
-            threads=config.threads or earlier.get("threads") or _usual_threads(agent),
+            threads=config.threads or earlier.get("threads") or _usual_threads(agent, share),
             backend=earlier.get("backend", usual) if config.backend == "auto" else config.backend,
         )
 
@@ -84,12 +106,16 @@ def _available(device: str) -> str:
     return device
 
 
-def _usual_threads(agent: Agent) -> int:
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return cores or 1
+
+
+def _usual_threads(agent: Agent, share: Share) -> int:
     weights = sum(parameter.numel() for parameter in agent.policy.parameters())
     if weights * agent.settings.batch_size < _WORK_WORTH_THREADS:
         return 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_THREADS)
+    return min(share.cores or usable_cores(), _MOST_THREADS)
 
 
 def _worth_compiling(budget: Duration, agent: Agent) -> bool:
