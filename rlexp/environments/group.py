@@ -13,6 +13,7 @@ from rlexp.core.steps import Observation
 from rlexp.core.trees import Array
 from rlexp.environments.base import Outcome
 from rlexp.environments.global_streams import keeping_global_streams
+from rlexp.environments.goals import judge
 from rlexp.environments.gym_copy import MASK_ALWAYS, Copy
 from rlexp.environments.recipe import Recipe
 from rlexp.environments.tally import Reduction
@@ -88,6 +89,10 @@ class Group:
         first = self.copies[0]
         with keeping_global_streams():  # so that filming does not change the episode
             return first.env.render() if first.env.render_mode == "rgb_array" else None
+
+    def judge(self, achieved: Array, desired: Array) -> tuple[Array, Array | None]:
+        with self._guard():
+            return judge(self.copies[0].env.unwrapped, achieved, desired)
 
     def states(self) -> list[State]:
         return [copy.state_dict() for copy in self.copies]

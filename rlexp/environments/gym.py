@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import field_validator
@@ -16,6 +16,7 @@ from rlexp.core.streams import EpisodeSeeds, Purpose
 from rlexp.core.trees import Array, concatenate
 from rlexp.environments.base import Environment, Outcome
 from rlexp.environments.group import Host, InProcess, common
+from rlexp.environments.ray_actors import RayActor
 from rlexp.environments.recipe import Recipe
 from rlexp.environments.tally import Reduction
 from rlexp.environments.workers import Worker
@@ -37,6 +38,9 @@ class GymEnvironment(Environment):
         )
         workers: Count = setting(
             0, "processes that share the copies; 0 steps them in this one", True, ge=0, le=1024
+        )
+        workers_on: Literal["local", "ray"] = setting(
+            "local", "ray makes the workers actors, on the cluster at RAY_ADDRESS if set", True
         )
 
         @field_validator("info_keys", mode="before")
@@ -71,14 +75,18 @@ class GymEnvironment(Environment):
         self._awaiting_keys = False
 
     def _host(self, span: slice) -> Host:
-        if self.settings.workers:
-            return Worker(f"copies {span.start} to {span.stop - 1} of {self.settings.id}")
-        return InProcess()
+        if not self.settings.workers:
+            return InProcess()
+        worker = RayActor if self.settings.workers_on == "ray" else Worker
+        return worker(f"copies {span.start} to {span.stop - 1} of {self.settings.id}")
 
     def reset(self, seeds: EpisodeSeeds, cap: int | None = None) -> None:
         # No checkpoint holds a test environment, so no test may depend on the tests before it.
         self._ask_all("renew")
-        self._awaiting_keys = bool(self.settings.info_keys) and seeds.purpose is Purpose.TRAINING
+        training = seeds.purpose is Purpose.TRAINING
+        self._awaiting_keys = training and bool(self.settings.info_keys)
+        if training and self.settings.workers_on == "ray" and not self.settings.workers:
+            log.warning("environment.workers_on=ray has no effect without environment.workers.")
         super().reset(seeds, cap)
 
     def begin(self, copies: Array, seeds: list[int]) -> Observation:
@@ -115,6 +123,10 @@ class GymEnvironment(Environment):
         frame = np.asarray(frame)[..., :3]
         is_fraction = frame.dtype.kind == "f" and frame.max() <= 1
         return (frame * 255 if is_fraction else frame).astype(np.uint8)
+
+    def judge(self, achieved: Array, desired: Array) -> tuple[Array, Array | None]:
+        """For a batch of goals: the rewards, and which rows end an episode if that is known."""
+        return self._ask("judge", [(achieved, desired)], hosts=[0])[0]
 
     def state_dict(self) -> State:
         copies = [state for states in self._ask_all("states") for state in states]

@@ -4,23 +4,19 @@ The process is a new interpreter that runs `serve`. Unlike a fork it inherits no
 unlike `multiprocessing` it does not import the user's script, and with it torch, again.
 """
 
-import ctypes
 import os
-import pickle
 import select
 import signal
 import subprocess
 import sys
 import threading
 import time
-import traceback
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
-import cloudpickle
-
 from rlexp.core.errors import RlexpError
+from rlexp.environments import messages
 from rlexp.environments.group import Group
 
 _SECONDS_TO_CLOSE, _SECONDS_BETWEEN_LOOKS = 3, 0.5
@@ -29,9 +25,9 @@ _START = "import sys; sys.path[:] = {path!r}; from {module} import serve; serve(
 
 class Worker:
     def __init__(self, name: str) -> None:
-        self.name = name
+        self.name = f"The worker with {name}"
         self.connection, theirs = Pipe()
-        arguments = theirs.fileno(), os.getpid(), _floating_point_mode()
+        arguments = theirs.fileno(), os.getpid(), messages.floating_point_mode()
         path = [str(entry) for entry in sys.path]
         with theirs:
             self.process = subprocess.Popen(
@@ -49,14 +45,7 @@ class Worker:
         self._arrivals.register(self.connection, select.POLLIN)
 
     def ask(self, method: str, *arguments: Any) -> None:
-        try:
-            # cloudpickle can send the classes that a script or a notebook defines.
-            message = (cloudpickle if method == "build" else pickle).dumps((method, arguments))
-        except (TypeError, pickle.PicklingError) as error:
-            raise RlexpError(
-                f"The environment cannot be sent to a worker: {error}. Define it in a module of "
-                "its own, or set environment.workers=0."
-            ) from None
+        message = messages.question(method, arguments)
         with suppress(ConnectionError):  # `answer` tells of a death
             self.connection.send_bytes(message)
 
@@ -66,17 +55,13 @@ class Worker:
             while not self._arrivals.poll(1000 * _SECONDS_BETWEEN_LOOKS):
                 if self.process.poll() is not None:
                     raise EOFError
-            answer = self.connection.recv()
+            message = self.connection.recv_bytes()
         except (EOFError, OSError):
             self.close()
             code = self.process.returncode
             how = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exit code {code}"
-            raise RlexpError(f"The worker with {self.name} died with {how}.") from None
-        if isinstance(answer, RlexpError):
-            raise answer
-        if isinstance(answer, _Failure):
-            raise RlexpError(f"The worker with {self.name} failed.\n{answer}")
-        return answer
+            raise RlexpError(f"{self.name} died with {how}.") from None
+        return messages.read_reply(message, self.name)
 
     def close(self) -> None:
         self.connection.close()
@@ -87,31 +72,16 @@ class Worker:
             self.process.wait()
 
 
-class _Failure(Exception):
-    """A traceback as text, since not every exception survives pickling."""
-
-
 def serve(descriptor: int, parent: int, floating_point_mode: bytes) -> None:
     """Answer until the parent hangs up."""
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: None)  # the parent saves first; SIG_IGN would be inherited
     threading.Thread(target=_die_with, args=[parent], daemon=True).start()
-    ctypes.CDLL(None).fesetenv(floating_point_mode)
+    messages.set_floating_point_mode(floating_point_mode)
     os.set_inheritable(descriptor, False)
     with Connection(descriptor) as line, closing(Group()) as group, suppress(EOFError, OSError):
         while True:
-            line.send_bytes(_reply(group, line.recv_bytes()))
-
-
-def _reply(group: Group, message: bytes) -> bytes:
-    try:
-        method, arguments = pickle.loads(message)
-        answer = getattr(group, method)(*arguments)
-        return (cloudpickle if method == "build" else pickle).dumps(answer)
-    except RlexpError as error:
-        return pickle.dumps(RlexpError(str(error)))
-    except Exception:
-        return pickle.dumps(_Failure(traceback.format_exc().rstrip()))
+            line.send_bytes(messages.reply(group, line.recv_bytes()))
 
 
 def _die_with(parent: int) -> None:
@@ -120,10 +90,3 @@ def _die_with(parent: int) -> None:
         time.sleep(_SECONDS_BETWEEN_LOOKS)
     time.sleep(_SECONDS_BETWEEN_LOOKS)
     os.killpg(os.getpid(), signal.SIGKILL)
-
-
-def _floating_point_mode() -> bytes:
-    """A run flushes denormal numbers to zero, and a worker must do so too to get equal results."""
-    mode = ctypes.create_string_buffer(64)
-    ctypes.CDLL(None).fegetenv(mode)
-    return mode.raw

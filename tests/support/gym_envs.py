@@ -249,3 +249,13 @@ class OldStep(Toy):
 class OldReset(Toy):
     def reset(self):
         return np.zeros(2)
+
+
+class Reaching(Toy):
+    """Like Gymnasium-Robotics' mazes, it gives rewards for a batch but endings for one goal."""
+
+    def compute_reward(self, achieved, desired, info):
+        return -np.linalg.norm(achieved - desired, axis=-1)
+
+    def compute_terminated(self, achieved, desired, info):
+        return bool(np.linalg.norm(achieved - desired) < 1)
