@@ -24,12 +24,12 @@ from rlexp.core.errors import RlexpError
 from rlexp.core.settings import TARGET, find_target
 from rlexp.experiment import catalogue
 from rlexp.experiment.config import Config, check, fields, merged, with_defaults
-from rlexp.experiment.loading import check_has_effect, load
+from rlexp.experiment.loading import BROUGHT, check_has_effect, load
 from rlexp.experiment.overrides import apply, combinations, is_choice, is_for_hydra, parse
 
 log = logging.getLogger(__name__)
 # A preset's values in these groups are tuned for its own agent.
-_TUNED_TOGETHER = ("agent", "memory", "exploration")
+_TUNED_TOGETHER = ("agent", *BROUGHT)
 
 
 @dataclass(frozen=True)
@@ -128,11 +128,15 @@ def _load_choices(choices: dict[str, str]) -> DictConfig:
     own_picks = preset.hydra.runtime.choices
     replaced = [group for group, name in picked.items() if name != own_picks.get(group)]
     agent = {"agent": own_picks.agent} if own_picks.get("agent") else {}
-    tuned, files = _plain(preset, resolve=False), _plain(load(agent | picked), resolve=False)
-    if "agent" in replaced and not _derives(files["agent"], tuned.get("agent", {})):
+    tuned, files = _plain(preset, resolve=False), _own_values(agent | picked)
+    if "agent" in replaced and _derives(files["agent"], tuned.get("agent", {})):
+        usual = _own_values(agent)
+        replaced += [group for group in BROUGHT if files.get(group) not in (usual.get(group), None)]
+    elif "agent" in replaced:
         log.warning(f"Leaving out the preset's {', '.join(_TUNED_TOGETHER)}: it has another agent.")
         replaced = [group for group in replaced if group not in _TUNED_TOGETHER]
-        whole.update({group: files.get(group) for group in _TUNED_TOGETHER})
+        fresh = _plain(load(picked), resolve=False)
+        whole.update({group: fresh.get(group) for group in _TUNED_TOGETHER})
 
     mixed = _plain(whole, resolve=False)
     mixed |= {group: merged(mixed[group], files[group]) for group in replaced}
@@ -140,9 +144,14 @@ def _load_choices(choices: dict[str, str]) -> DictConfig:
         group, _, name = key.partition(".")
         for section in [group, f"test_{group}"] if group in replaced else []:
             if mixed.get(section, {}).pop(name, ...) is not ...:
-                log.warning(f"Leaving out the preset's {section}.{name}: {picked[group]} has none.")
+                pick = picked.get(group) or picked["agent"]
+                log.warning(f"Leaving out the preset's {section}.{name}: {pick} has none.")
     whole.update(mixed)
     return whole
+
+
+def _own_values(choices: dict[str, str]) -> dict[str, Any]:
+    return _plain(load(choices, with_adjusted=False), resolve=False)
 
 
 def _derives(part: dict[str, Any], base: dict[str, Any]) -> bool:

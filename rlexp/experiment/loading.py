@@ -1,7 +1,7 @@
 """Presets and config files, read and put together by Hydra."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,11 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from rlexp.core.errors import RlexpError
+from rlexp.core.settings import TARGET
 from rlexp.experiment import catalogue
+from rlexp.experiment.config import merged
 
+BROUGHT = ("memory", "exploration")  # by an agent
 # Hydra composes configs here but launches nothing, so most of its settings would have no effect.
 _HYDRA_IN_USE = (
     "hydra.run.dir",
@@ -31,13 +34,18 @@ _HYDRA_IN_USE = (
 _HYDRA_AS_IT_IS = (("hydra.job.chdir", False), ("hydra.output_subdir", None))
 
 
-def load(choices: dict[str, str]) -> DictConfig:
-    """The root config with these files picked, by group or as the "preset"."""
+def load(choices: dict[str, str], with_adjusted: bool = True) -> DictConfig:
+    """The root config with these files picked, by group or as the "preset".
+
+    A memory or exploration file that names no class adjusts the part that it displaces, whose
+    values are left out unless `with_adjusted`.
+    """
     for group, name in choices.items():
         _check_exists(group, name)
     loader = ConfigLoaderImpl(create_config_search_path(None))
     folders = [root / "conf" for root in catalogue.roots()] + catalogue.roots()
-    loader.repository.sources[:0] = [_Folder("rlexp", f"file://{folder}") for folder in folders]
+    picks = list(choices.items())  # the strongest first: Hydra reads a file before those it extends
+    loader.repository.sources[:0] = [_Folder(folder, picks.extend) for folder in folders]
     lines = [
         f"{'presets@_global_' if group == 'preset' else group}='{name}'"
         for group, name in choices.items()
@@ -57,17 +65,25 @@ def load(choices: dict[str, str]) -> DictConfig:
             "file of your own extend a shipped one, as with `defaults: [dqn]`."
         ) from None
     OmegaConf.set_struct(whole, False)
+    for group, name in dict.fromkeys(picks) if with_adjusted else ():
+        if group in BROUGHT and OmegaConf.is_dict(whole.get(group)) and TARGET not in whole[group]:
+            displaced = loader.load_configuration(f"{group}/{name}", [], RunMode.RUN)
+            whole[group] = merged(*(OmegaConf.to_container(c[group]) for c in (displaced, whole)))
     return whole
 
 
 class _Folder(FileConfigSource):
     """Reads each file, and names it in whatever is wrong."""
 
+    def __init__(self, folder: Path, note_picks: Callable[[list], None]) -> None:
+        super().__init__("rlexp", f"file://{folder}")
+        self.note_picks = note_picks
+
     def load_config(self, config_path: str) -> ConfigResult:
         path = Path(self.path, self._normalize_file_name(config_path))
         try:
             result = super().load_config(config_path)
-            _tidy(result.config, is_root=config_path == "config")
+            self.note_picks(_tidy(result.config, is_root=config_path == "config"))
         except (OSError, ValueError, yaml.YAMLError, RlexpError) as error:
             reason = "it is not UTF-8 text." if isinstance(error, UnicodeError) else error
             raise RlexpError(f"Cannot read {path}: {reason}") from None
@@ -76,26 +92,29 @@ class _Folder(FileConfigSource):
         return result
 
 
-def _tidy(file: Any, is_root: bool) -> None:
+def _tidy(file: Any, is_root: bool) -> list[tuple[str, str]]:
+    """Returns the files that its defaults pick, as groups and names."""
     values: Any = OmegaConf.to_container(file)
     if not isinstance(values, dict):
         raise RlexpError("it should hold lines of `key: value`, not a list.")
     defaults = values.get("defaults", [])
     if not isinstance(defaults, list):
         raise RlexpError("defaults should be a list, with lines like `- override /agent: ppo`.")
-    picks = [str(key) for entry in defaults if isinstance(entry, dict) for key in entry]
-    if is_root and "presets@_global_" not in picks:
+    entries = [item for entry in defaults if isinstance(entry, dict) for item in entry.items()]
+    picks = [(re.sub(r"^(override |optional |/)*|@.*", "", str(k)), name) for k, name in entries]
+    if is_root and "presets@_global_" not in dict(entries):
         raise RlexpError(f"it hides {catalogue.SHIPPED / 'conf/config.yaml'}. Start from a copy.")
     for key, value in _leaves(values.get("hydra") or {}, "hydra"):
         check_has_effect(key, value)
-    for pick in picks:
-        if "hydra/" in pick:
-            check_has_effect(pick.split()[-1], None)
+    for group, _ in picks:
+        if "hydra/" in group:
+            check_has_effect(group, None)
     for group in *catalogue.GROUPS, "test_environment", "hydra":
         if values.get(group, ...) is None:  # its lines are commented out, which erases nothing
             del file[group]
         elif isinstance(values.get(group), str) and values[group] in catalogue.options(group):
             raise RlexpError(f"pick it under defaults, as `- override /{group}: {values[group]}`.")
+    return [(group, name) for group, name in picks if isinstance(name, str)]
 
 
 def _leaves(values: Any, path: str) -> Iterator[tuple[str, Any]]:

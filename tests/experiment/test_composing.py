@@ -13,7 +13,9 @@ from rlexp.environments.classic_control import Acrobot, CartPole
 from rlexp.experiment import catalogue
 from rlexp.experiment.composing import amend, compose, compose_sweep
 from rlexp.experiment.overrides import parse
+from rlexp.exploration.epsilon_greedy import EpsilonGreedy
 from rlexp.graph.durations import Duration
+from rlexp.memories.replay import ReplayMemory
 from tests.support.working_folder import PICKS, write
 
 TUNED = """
@@ -173,6 +175,49 @@ class TestPicksBesideAPreset:
         schedule = config("preset=tuned schedule.test_episodes=5 schedule=quick").schedule
         assert schedule.train == Duration(600)
         assert (schedule.keep_checkpoints, schedule.test_episodes) == (2, 5)
+
+
+class TestFilesThatAdjustAPart:
+    @pytest.fixture(autouse=True)
+    def _files(self):
+        write("conf/memory/small.yaml", "capacity: 5")
+        write("conf/exploration/bold.yaml", "epsilon: 0.9")
+
+    @pytest.mark.parametrize("agent", ["dqn", "sac"])
+    def test_a_file_without_a_class_adjusts_what_the_agent_brings(self, agent):
+        write("presets/mine.yaml", "defaults:\n- override /agent: dqn\n- override /memory: small")
+        plain = config(f"environment=pendulum agent={agent} memory.capacity=5").memory
+        assert config(f"environment=pendulum agent={agent} memory=small").memory == plain
+        assert (
+            config(f"environment=pendulum preset=tuned agent={agent} memory=small").memory == plain
+        )
+        assert config("environment=pendulum preset=mine").memory.settings.capacity == 5
+
+    def test_it_wins_over_the_presets_values_and_keeps_its_class(self):
+        write("mine.py", f"from {EpsilonGreedy.__module__} import *\nclass Own(EpsilonGreedy): ...")
+        write("conf/exploration/own.yaml", "_target_: mine.Own")
+        write("presets/more.yaml", "defaults:\n- tuned\n- override /exploration: own")
+        exploration = config("preset=more exploration=bold").exploration
+        assert (exploration.name, exploration.settings.epsilon(0)) == ("mine.Own", 0.9)
+
+    def test_a_variant_of_an_agent_brings_its_parts_over_the_presets(self, caplog):
+        variant = """
+            defaults:
+              - dqn
+              - override /memory@_global_.memory: small
+              - override /exploration@_global_.exploration: greedy
+              - _self_
+            n_step: 3
+            hidden: [9]
+        """
+        write("conf/agent/variant.yaml", variant)
+        mixed = config("preset=tuned agent=variant")
+        agent = mixed.agent.settings
+        assert (agent.n_step, agent.hidden, agent.gamma(0)) == (3, (9,), 0.5)
+        assert (mixed.memory.target, mixed.memory.settings.capacity) == (ReplayMemory, 5)
+        assert mixed.exploration.name.endswith(".Greedy")
+        assert "Leaving out the preset's exploration.epsilon: variant has none." in caplog.text
+        assert config("environment=cartpole agent=variant").memory == mixed.memory
 
 
 class TestOwnFiles:
