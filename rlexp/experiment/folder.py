@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,9 +13,9 @@ from filelock import FileLock, Timeout
 
 from rlexp.core.errors import RlexpError
 from rlexp.experiment.files import replacing
-from rlexp.signals.sinks import CsvSink
 
 Status = Literal["finished", "interrupted", "failed"]
+_SafeLoader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # ten times as fast, where it exists
 
 
 @dataclass(frozen=True)
@@ -41,19 +41,32 @@ class RunFolder:
         self.checkpoints = self.path / "checkpoints"
         self.last = self.checkpoints / "last.pt"
         self.best = self.checkpoints / "best.pt"
+        self.signals = self.path / "signals.csv"
+        self._lock = self.path / ".lock"
         self._config = self.path / "config.yaml"
         self._result = self.path / "result.json"
         self._history = self.path / "run.json"
 
     @property
     def used(self) -> bool:
-        files = self._config, self._result, self.last, self.best, self.path / CsvSink.NAME
+        files = self._config, self._result, self.last, self.best, self.signals
         return any(os.path.exists(file) for file in files)  # noqa: PTH110 (it never raises)
+
+    @property
+    def running(self) -> bool:
+        """Whether a process holds the lock."""
+        if not self._lock.exists():
+            return False
+        try:
+            with FileLock(self._lock, blocking=False):
+                return False
+        except OSError as error:  # somebody else's folder may be closed to us
+            return isinstance(error, Timeout)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Be its only writer. The system frees the lock when its holder dies."""
-        lock = FileLock(self.path / ".lock", blocking=False)
+        lock = FileLock(self._lock, blocking=False)
         try:
             self.checkpoints.mkdir(parents=True, exist_ok=True)
             lock.acquire()
@@ -68,7 +81,7 @@ class RunFolder:
 
     def read_config(self) -> dict[str, Any]:
         try:
-            values = yaml.safe_load(self._config.read_bytes())
+            values = yaml.load(self._config.read_bytes(), _SafeLoader)
         except (OSError, ValueError, yaml.YAMLError):
             values = None
         if not isinstance(values, dict) or "agent" not in values:
@@ -80,7 +93,14 @@ class RunFolder:
 
     def read_result(self) -> Result | None:
         """None while the run is going, or if it was killed."""
-        return Result(self.path, **self._read(self._result)) if self._result.exists() else None
+        if not self._result.exists():
+            return None
+        values = self._read(self._result)
+        known = {each.name for each in fields(Result)}  # a later version may write more
+        try:
+            return Result(self.path, **{key: values[key] for key in known if key in values})
+        except TypeError:
+            raise RlexpError(f"{self._result} is damaged: it is not a run's result.") from None
 
     def write_result(self, result: Result) -> None:
         values = {key: value for key, value in asdict(result).items() if key != "folder"}
@@ -107,3 +127,5 @@ class RunFolder:
             return json.loads(path.read_bytes())
         except ValueError as error:
             raise RlexpError(f"{path} is damaged: {error}.") from None
+        except OSError as error:
+            raise RlexpError(f"Cannot read {path}: {error.strerror}.") from None

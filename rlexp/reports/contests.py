@@ -1,0 +1,95 @@
+"""The sets of runs whose scores can be compared: each task, and all tasks on a common scale."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from rlexp.core.errors import RlexpError
+from rlexp.core.trees import Array
+from rlexp.reports import statistics
+
+ALL_TASKS = "all tasks"
+References = Mapping[str, tuple[float, float]]  # by task, the scores that count as 0 and as 1
+
+
+@dataclass(frozen=True)
+class Contest:
+    task: str
+    runs: pd.DataFrame  # those without a score too
+    scales: References | None = None  # how its scores were normalised, if they were
+
+    @property
+    def measure(self) -> str:
+        return "normalised score" if self.scales else self.runs["measure"].iloc[0]
+
+    @property
+    def sign(self) -> int:
+        """1 if more is better, else -1."""
+        return 1 if self.scales or self.runs["best_is"].iloc[0] == "highest" else -1
+
+    @cached_property
+    def scored(self) -> pd.DataFrame:
+        return self.runs[self.runs["score"].notna()]
+
+    @cached_property
+    def samples(self) -> dict[str, tuple[Array, Array]]:
+        """Each group's scores and their tasks."""
+        return {name: sample(own) for name, own in self.scored.groupby("group", sort=False)}
+
+    @cached_property
+    def standings(self) -> dict[str, statistics.Estimate]:
+        """Each group's IQM, best first. The mean breaks a tie."""
+        iqms = {name: statistics.iqm(*sample) for name, sample in self.samples.items()}
+
+        def badness(name: str) -> tuple[float, float]:
+            return -self.sign * float(iqms[name].value), -self.sign * self.samples[name][0].mean()
+
+        return {name: iqms[name] for name in sorted(iqms, key=badness)}
+
+    def rescaled(self, values: Array, task: str) -> Array:
+        zero, one = self.scales[task] if self.scales else (0, 1)
+        return (values - zero) / (one - zero)
+
+
+def sample(runs: pd.DataFrame) -> tuple[Array, Array]:
+    return runs["score"].to_numpy(float), runs["task"].to_numpy(str)
+
+
+def contests(runs: pd.DataFrame, references: References | None = None) -> list[Contest]:
+    """One for each task, after one over all tasks if that has something to say."""
+    runs = runs[runs["group"] != ""]
+    found = [Contest(task, own) for task, own in runs.groupby("task", sort=False)]
+    _check(references or {}, found)
+    played = [contest for contest in found if len(contest.scored)]
+    coverage = runs[runs["score"].notna()].groupby("group")["task"].nunique()
+    complete = coverage.index[coverage == len(played)]
+    if len(played) < 2 or len(complete) < (1 if references else 2):
+        return found
+    scales = {each.task: (references or {}).get(each.task) or _extremes(each) for each in played}
+    overall = runs[runs["group"].isin(complete) & runs["task"].isin(scales)]
+    zero, one = (overall["task"].map({t: s[end] for t, s in scales.items()}) for end in (0, 1))
+    normalised = overall.assign(score=(overall["score"] - zero) / (one - zero))
+    return [Contest(ALL_TASKS, normalised, scales), *found]
+
+
+def _extremes(contest: Contest) -> tuple[float, float]:
+    worst, best = (contest.sign * contest.scored["score"]).agg(["min", "max"])
+    # If all runs score the same, they all get 1.
+    return contest.sign * (worst if worst < best else best - max(1, abs(best))), contest.sign * best
+
+
+def _check(references: References, found: list[Contest]) -> None:
+    signs = {contest.task: contest.sign for contest in found}
+    for task, (zero, one) in references.items():
+        if task not in signs:
+            raise RlexpError(
+                f"There is no task {task} in these runs. They have {', '.join(signs)}."
+            )
+        if not 0 < signs[task] * (one - zero) < math.inf:
+            raise RlexpError(
+                f"The reference scores for {task} should be a poor one and then a better one, "
+                f"not {zero:g} and {one:g}."
+            )

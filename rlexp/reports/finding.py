@@ -1,0 +1,105 @@
+"""Every run under some folders, whatever state it is in."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from rlexp.core.errors import RlexpError
+from rlexp.experiment.folder import Result, RunFolder
+
+MOST_RUNS = 20_000
+_SWEEP = "sweep.json"
+# Any one of these may belong to something else, such as conf/config.yaml.
+_SIGNS_OF_A_RUN = {"config.yaml", "run.json", "result.json", "signals.csv"}
+_WRONG_SHAPE = (AttributeError, KeyError, TypeError, ValueError)
+
+
+@dataclass
+class Found:
+    folder: Path
+    status: str = "not started"
+    error: str | None = None
+    config: dict[str, Any] = field(default_factory=dict)
+    result: Result | None = None
+    started: str = ""
+    given: dict[str, str] = field(default_factory=dict)  # the overrides and choices, by key
+    swept: frozenset[str] = frozenset()  # the keys that vary in its sweep
+
+
+def find_runs(folders: Iterable[Path]) -> list[Found]:
+    runs: dict[Path, Found] = {}  # by real path, since links and arguments may overlap
+    for folder, files in _walk(folders):
+        if _SWEEP in files:
+            runs |= {job.folder.resolve(): job for job in _planned_jobs(folder)}
+        elif len(_SIGNS_OF_A_RUN.intersection(files)) > 1:
+            runs.setdefault(folder.resolve(), Found(folder))
+        if len(runs) > MOST_RUNS:
+            raise RlexpError(f"There are over {MOST_RUNS:,} runs. Name fewer folders.")
+    for run in runs.values():
+        try:
+            _read(run)
+        except RlexpError as error:
+            run.status, run.error = "damaged", str(error)
+        except _WRONG_SHAPE as error:
+            run.status, run.error = "damaged", f"Its run.json or result.json is wrong: {error!r}."
+    return list(runs.values())
+
+
+def _walk(folders: Iterable[Path]) -> Iterator[tuple[Path, list[str]]]:
+    seen: set[str] = set()
+    for root in folders:
+        if not root.is_dir():
+            raise RlexpError(f"{root} is not a folder.")
+        for folder, inner, files in os.walk(root, followlinks=True):
+            if (real := os.path.realpath(folder)) in seen:
+                inner.clear()
+                continue
+            seen.add(real)
+            inner[:] = sorted((name for name in inner if not name.startswith(".")), key=_in_order)
+            yield Path(folder), files
+
+
+def _in_order(name: str) -> str:
+    """So that job 2 comes before job 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(12), name)
+
+
+def _planned_jobs(sweep: Path) -> list[Found]:
+    try:
+        jobs = [
+            Found(sweep / job["folder"], config=dict(job["config"]), given=_keyed(job["overrides"]))
+            for job in json.loads((sweep / _SWEEP).read_bytes())["jobs"]
+        ]
+    except (OSError, *_WRONG_SHAPE):
+        return [Found(sweep, "damaged", f"{sweep / _SWEEP} is not a readable list of jobs.")]
+    swept = frozenset(key for job in jobs for key, _ in job.given.items() - jobs[0].given.items())
+    for job in jobs:
+        job.swept = swept
+    return jobs
+
+
+def _keyed(overrides: Iterable[str]) -> dict[str, str]:
+    pairs = (override.lstrip("+").partition("=") for override in overrides)
+    return {key: value for key, is_override, value in pairs if is_override}
+
+
+def _read(run: Found) -> None:
+    folder = RunFolder(run.folder)
+    if not folder.used:
+        return
+    run.config = folder.read_config()
+    for start in folder.read_history()[:1]:
+        run.started = str(start["time"])
+        run.given |= _keyed(start.get("overrides", ())) | start.get("choices", {})
+    if result := folder.read_result():
+        for scores in result.test, result.test_last:
+            scores.update({name: float(value) for name, value in scores.items()})
+        run.result, run.status, run.error = result, str(result.status), result.error
+    elif folder.running:
+        run.status = "running"
+    else:
+        run.status, run.error = "interrupted", "It was killed before it could write a result."
