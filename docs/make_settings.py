@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rlexp.experiment import catalogue
-from rlexp.experiment.config import Config, with_defaults
+from rlexp.experiment.config import Config, fields, with_defaults
 from rlexp.experiment.reference import Row, row_of, settings_of
 
 PAGE = Path(__file__).with_name("settings.md")
@@ -28,8 +28,11 @@ _SECTIONS = {
 
 def page() -> str:
     defaults = with_defaults({})
-    own = {key: field for key, field in Config.model_fields.items() if key not in catalogue.KINDS}
+    apart = [*catalogue.KINDS, "tensorboard"]
+    own = {key: field for key, field in Config.model_fields.items() if key not in apart}
     sections = {"The run": [row_of(key, field, defaults) for key, field in own.items()]}
+    board = [each for each in fields(defaults) if each[0].startswith("tensorboard.")]
+    sections["TensorBoard"] = [row_of(key, field, defaults) for key, field in board]
     sections |= {title: settings_of(*choice) for title, choice in _SECTIONS.items()}
     return _INTRODUCTION + "".join(_table(title, rows) for title, rows in sections.items())
 

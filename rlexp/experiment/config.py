@@ -32,6 +32,12 @@ Text = Annotated[str, Field(coerce_numbers_to_str=True)]  # a folder may be call
 _PLAIN = (type(None), int, float, str, list, tuple, dict)
 
 
+class TensorBoard(Settings):
+    histograms: bool = setting(False, "of the weights and the test measures, at each test", True)
+    pictures: bool = setting(False, "of the environment, late in an episode of each test", True)
+    videos: bool = setting(False, "of an episode of each test", adjustable=True)
+
+
 class Config(Settings):
     name: Text = setting(
         "run", "names the run's folder; by default the preset, or the task and agent"
@@ -51,6 +57,7 @@ class Config(Settings):
     memory: Annotated[Part, subclass_of(Memory)] = setting(..., "where experience is kept")
     exploration: Annotated[Part, subclass_of(Exploration)] = setting(..., "how training acts")
     schedule: Schedule = setting({}, "how long each phase lasts")
+    tensorboard: TensorBoard = setting({}, "what is logged besides the signals and the config")
     callbacks: list[Annotated[Part, subclass_of(Callback)]] = setting(
         [], "your own code in the loop, each a _target_", adjustable=True
     )

@@ -16,6 +16,7 @@ from rlexp.core.errors import RlexpError
 from rlexp.core.state import State
 from rlexp.core.streams import Purpose
 from rlexp.experiment import checkpoints, provenance
+from rlexp.experiment.board import Illustrator, describe
 from rlexp.experiment.building import build_graph
 from rlexp.experiment.changes import differences
 from rlexp.experiment.config import Config
@@ -31,7 +32,7 @@ from rlexp.graph.testing import mean_measures
 from rlexp.learning.global_random import GlobalRandom
 
 log = logging.getLogger(__name__)
-_FOR_TRAINING_ONLY = ("agent.", "memory.", "exploration.")
+_FOR_TRAINING_ONLY = ("agent.", "memory.", "exploration.", "tensorboard.")
 _STEPS_WORTH_COLLECTING = 200_000
 _EXACTNESS_DEPENDS_ON = ("processor", "versions", "device", "threads", "backend")
 
@@ -74,6 +75,9 @@ class _Run:
         self.began -= saved.get("seconds", 0)
         horizon = Duration.from_config(history[0]["budget"]) if history else None
         self.graph = graph = build_graph(config, self.cleanup, callbacks, horizon)
+        # It comes last, since the other callbacks' saved states are known by their position.
+        illustrator = Illustrator(config, graph.agent.spaces, self.cleanup)
+        graph.callbacks = [*graph.callbacks, illustrator]
         runtime = Runtime.choose(config, graph.agent, history[-1] if history else {})
         if config.init_from and not saved:
             self.display.say(initialize_from(graph.agent, config.init_from))
@@ -94,6 +98,7 @@ class _Run:
             self.store = RunStore(folder, graph, saved, lambda: perf_counter() - self.began)
             del saved  # it keeps the old checkpoint's file mapped
             with closing(self.store):
+                describe(config, graph.signals)
                 result = self._train_and_test()
             if result.status == "finished" and not result.updates:
                 log.warning("Training ended before the agent's first update, so it is untrained.")

@@ -10,11 +10,6 @@ from rlexp.experiment.folder import RunFolder
 from rlexp.graph.manager import GraphManager
 from rlexp.signals.sinks import CsvSink, TensorBoardSink
 
-_SINKS: dict[str, type[CsvSink | TensorBoardSink]] = {
-    "csv": CsvSink,
-    "tensorboard": TensorBoardSink,
-}
-
 
 class RunStore:
     def __init__(
@@ -24,11 +19,12 @@ class RunStore:
         self.folder = folder
         self.graph = graph
         self.seconds = seconds
-        self.sinks = {
-            name: kind(folder.path, saved["sinks"][name] if saved else None)
-            for name, kind in _SINKS.items()
-        }
+        states = saved["sinks"] if saved else {}
+        table = CsvSink(folder.path, states.get("csv"))
+        board = TensorBoardSink(folder.path, states.get("tensorboard"))
+        self.sinks: dict[str, CsvSink | TensorBoardSink] = {"csv": table, "tensorboard": board}
         graph.signals.sinks += self.sinks.values()
+        graph.signals.show = lambda medium: board.show(graph.clock.steps, medium)
         if graph.best.step is None:
             folder.best.unlink(missing_ok=True)
         else:

@@ -1,5 +1,6 @@
 """Filming a test episode."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -8,15 +9,42 @@ from gymnasium.error import DependencyNotInstalled
 
 from rlexp.core.errors import RlexpError
 from rlexp.core.settings import Part
-from rlexp.core.streams import Purpose
+from rlexp.core.spaces import Spaces
+from rlexp.core.streams import EpisodeSeeds, Purpose
+from rlexp.core.trees import Array
 from rlexp.environments.gym import GymEnvironment
 from rlexp.experiment.building import build_tester
 from rlexp.experiment.config import Config
 from rlexp.experiment.files import replacing
+from rlexp.learning.global_random import GlobalRandom
 from rlexp.networks.policy import Policy
 
 _FRAMES_PER_SECOND = 30
 _INSTALL = "pip install av pygame-ce"
+
+
+class Camera:
+    """A copy of the test environment that can be drawn. `cleanup` closes it."""
+
+    def __init__(self, config: Config, spaces: Spaces, cleanup: ExitStack) -> None:
+        with GlobalRandom().seeded(config.seed, "evaluation globals"):
+            self.tester = build_tester(_with_pictures(config), spaces, 1, cleanup)
+            self.tester.environment.reset(EpisodeSeeds(config.seed, Purpose.EVALUATION))
+            self.draw()  # what cannot be drawn is refused now, not at the first test
+
+    def draw(self) -> Array:
+        environment = self.tester.environment
+        assert isinstance(environment, GymEnvironment)
+        try:
+            return environment.render()
+        except DependencyNotInstalled as error:
+            raise RlexpError(f"Cannot draw the environment: {error}") from None
+
+    def play(
+        self, policy: Policy, purpose: Purpose, shoot: Callable[[], None], sample: bool = False
+    ) -> None:
+        """Play the first episode of this purpose, calling `shoot` before each step."""
+        self.tester.play(policy, 1, purpose, sample, before_step=shoot)
 
 
 def film(config: Config, policy: Policy, sample: bool, path: Path) -> None:
@@ -27,23 +55,18 @@ def film(config: Config, policy: Policy, sample: bool, path: Path) -> None:
         raise RlexpError(f"A video needs the `video` extra: {_INSTALL}") from None
 
     with ExitStack() as cleanup:
-        tester = build_tester(_with_pictures(config), policy.spaces, 1, cleanup)
-        environment = tester.environment
-        assert isinstance(environment, GymEnvironment)
+        camera = Camera(config, policy.spaces, cleanup)
         video = cleanup.enter_context(av.open(cleanup.enter_context(replacing(path)), "w", "mp4"))
         stream = video.add_stream("libx264", _FRAMES_PER_SECOND)
 
         def shoot() -> None:
-            try:
-                picture = environment.render()
-            except DependencyNotInstalled as error:
-                raise RlexpError(f"Cannot draw the environment: {error}") from None
+            picture = camera.draw()
             if not stream.codec_context.is_open:
                 # H.264 takes only even sides. The encoder scales each frame to fit.
                 stream.height, stream.width = (side + side % 2 for side in picture.shape[:2])
             video.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture))))
 
-        tester.play(policy, 1, Purpose.EVALUATION, sample, before_step=shoot)
+        camera.play(policy, Purpose.EVALUATION, shoot, sample)
         video.mux(stream.encode(None))
 
 

@@ -1,12 +1,13 @@
-"""Named streams of numbers, summarised once a period."""
+"""Named streams of numbers, summarised once a period, and media, which are written at once."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Protocol
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
 from rlexp.core.state import State, Stateful
+from rlexp.signals import media
 from rlexp.signals.running import RunningStats
 
 _PENDING_VALUES = 1024
@@ -50,6 +51,7 @@ class Signal(Stateful):
 class Signals:
     def __init__(self, sinks: Sequence[Sink] = ()) -> None:
         self.sinks = list(sinks)
+        self.show: Callable[[media.Medium], None] = lambda medium: None  # the run's store sets it
         self._streams: dict[str, Signal] = {}
         self._levels: dict[str, float] = {}
 
@@ -66,6 +68,25 @@ class Signals:
     def set(self, name: str, value: float) -> None:
         """Record a level, such as a count, of which only the latest value is logged."""
         self._levels[name] = float(value)
+
+    def text(self, name: str, words: str) -> None:
+        """Log text as it stands: markup in it stays text."""
+        self.show(media.text(name, str(words)))
+
+    def histogram(self, name: str, values: Any) -> None:
+        """Log the distribution of a list, array or tensor."""
+        self.show(media.histogram(name, values))
+
+    def picture(self, name: str, pixels: Any) -> None:
+        """Log [height, width] or [height, width, colours]: integers to 255, or floats to 1."""
+        self.show(media.picture(name, pixels))
+
+    def video(self, name: str, frames: Iterable[Any]) -> None:
+        """Log pictures as a film. A long one is thinned."""
+        reel = media.Reel()
+        for frame in frames:
+            reel.offer(lambda: frame)  # noqa: B023 (it is called at once)
+        self.show(media.video(name, reel))
 
     def flush(self, step: int) -> None:
         """Write what has come in since the last flush."""

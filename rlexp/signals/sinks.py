@@ -10,9 +10,9 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from rlexp.core.spreadsheets import as_text
 from rlexp.core.state import State
-
-_FORMULA_STARTS = ("=", "+", "-", "@")
+from rlexp.signals.media import Medium
 
 
 def _rewind(path: Path, size: int) -> None:
@@ -32,11 +32,7 @@ class CsvSink:
             self._writer.writerow(["step", "name", "value"])
 
     def write(self, step: int, values: Mapping[str, float]) -> None:
-        # A spreadsheet would run a name that looks like a formula.
-        self._writer.writerows(
-            (step, f"'{name}" if name.startswith(_FORMULA_STARTS) else name, value)
-            for name, value in values.items()
-        )
+        self._writer.writerows((step, as_text(name), value) for name, value in values.items())
         self._file.flush()
 
     def state_dict(self) -> State:
@@ -53,10 +49,8 @@ class TensorBoardSink:
         self._sizes: dict[str, int] = dict(state["sizes"]) if state else {}
         self._next_step: int = state["next_step"] if state else 0
         for path in folder.glob(f"{self.PREFIX}*.rlexp"):
-            if path.name in self._sizes:
-                _rewind(path, self._sizes[path.name])
-            else:
-                path.unlink()
+            # Emptied rather than removed: a server that is reading it would never move on.
+            _rewind(path, self._sizes.get(path.name, 0))
         self._name = f"{self.PREFIX}{time.time():.6f}.rlexp"
         self._file = (folder / self._name).open("wb")
         self._records = RecordWriter(self._file)
@@ -66,7 +60,10 @@ class TensorBoardSink:
 
     def write(self, step: int, values: Mapping[str, float]) -> None:
         scalars = [Summary.Value(tag=name, simple_value=value) for name, value in values.items()]
-        self._record(step=step, summary=Summary(value=scalars))
+        self.show(step, *scalars)
+
+    def show(self, step: int, *values: Medium) -> None:
+        self._record(step=step, summary=Summary(value=values))
         self._next_step = step + 1
 
     def state_dict(self) -> State:
