@@ -201,14 +201,18 @@ class _Run:
         elif best.step != graph.clock.steps:
             policy.load_state_dict(best.weights)
             best_episodes = play()
+        means = mean_measures(best_episodes)
         if not graph.interrupted:
+            if schedule.best_by in means:
+                # TensorBoard's HParams table opens with the names that sort first.
+                graph.signals.set(f"best/{schedule.best_by}", means[schedule.best_by])
             for name, episodes in ("final", best_episodes), ("final_last", last_episodes):
                 for episode in episodes:
                     graph.signals.add_all(name, episode.measures)
             graph.signals.flush(graph.clock.steps)
         return {
             "best_step": best.step,
-            "test": mean_measures(best_episodes),
+            "test": means,
             "test_last": mean_measures(last_episodes),
         }
 
