@@ -7,6 +7,8 @@ from typing import Any
 _HOMES = {
     "train": "experiment.api",
     "resume": "experiment.api",
+    "sweep": "sweeps.api",
+    "load_runs": "reports.runs",
     "load_policy": "experiment.policies",
     "evaluate": "experiment.evaluation",
     "export": "experiment.exporting",

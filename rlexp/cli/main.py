@@ -14,7 +14,8 @@ from rlexp.core.errors import RlexpError
 # Modules are imported only when used, and import torch only in `main`, so that help is instant.
 COMMANDS = {
     "list": "show the presets and groups, or the settings of one choice",
-    "resume": "carry an interrupted run on, or extend a finished one",
+    "resume": "carry an interrupted run, sweep or search on, or extend a finished run",
+    "search": "search ranges of settings with Optuna, and write the winner as a preset",
     "evaluate": "score a run's policy on fresh episodes, and film one",
     "export": "write a run's policy as ONNX and as a torch.export program",
     "verify": "train presets on several seeds and check their expected scores",

@@ -3,7 +3,7 @@
   rlexp preset=cartpole_ppo                          train
   rlexp preset=cartpole_dqn agent.lr=1e-3 seed=3     with overrides
   rlexp environment=gym environment.id=Taxi-v4 agent=ppo schedule.train=500k
-  rlexp -m preset=cartpole_ppo seed=0,1,2            sweep
+  rlexp -m preset=cartpole_ppo seed=0,1,2            sweep, on all cores
   rlexp list                                         presets, environments, agents
   rlexp list agent=ppo                               settings, defaults and ranges
   tensorboard --logdir outputs                       curves
@@ -15,11 +15,15 @@ under outputs/, or in hydra.run.dir.
 from argparse import ArgumentParser, Namespace
 from importlib.metadata import version
 
+from rlexp.cli.options import add_jobs
+from rlexp.core.errors import RlexpError
+
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("overrides", nargs="*", metavar="KEY=VALUE", help="a preset, a group's choice or a setting")
     add("-m", "--multirun", action="store_true", help="run every combination of a=1,2 values")
+    add_jobs(parser)
     add("-c", "--cfg", choices=["job"], help="print the checked config instead of running")
     add("--version", action="version", version=f"rlexp {version('rlexp')}")
 
@@ -29,13 +33,15 @@ def main(options: Namespace) -> int:
 
     from rlexp.experiment.api import run_job
     from rlexp.experiment.composing import compose, compose_sweep
-    from rlexp.experiment.sweep import run_sweep
+    from rlexp.sweeps.running import run_sweep
 
+    if options.jobs is not None and not options.multirun:
+        raise RlexpError("--jobs is for sweeps. Add -m.")
     jobs = compose_sweep(options.overrides) if options.multirun else [compose(options.overrides)]
     if options.cfg:
         print(yaml.safe_dump_all((job.config.to_dict() for job in jobs), sort_keys=False), end="")
     elif options.multirun:
-        return 0 if run_sweep(jobs) else 1
+        return 0 if run_sweep(jobs, options.jobs) else 1
     else:
         run_job(jobs[0])
     return 0

@@ -9,6 +9,8 @@ that neither training nor the choice of best.pt has seen.
 
 from argparse import ArgumentParser, Namespace
 
+from rlexp.cli.options import add_jobs
+
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -16,12 +18,13 @@ def configure(parser: ArgumentParser) -> None:
     add("--seeds", type=int, default=5, help="how many (default: %(default)s)")
     add("--first-seed", type=int, default=1001, help="default: %(default)s")
     add("--episodes", type=int, default=100, help="in each final test (default: %(default)s)")
+    add_jobs(parser)
 
 
 def main(options: Namespace) -> int:
-    from rlexp.experiment.verify import verify
+    from rlexp.sweeps.verify import verify
 
     names = [word for word in options.presets if "=" not in word]
     overrides = [word for word in options.presets if "=" in word]
     seeds = range(options.first_seed, options.first_seed + options.seeds)
-    return 0 if verify(names, overrides, seeds, options.episodes) else 1
+    return 0 if verify(names, overrides, seeds, options.episodes, options.jobs) else 1

@@ -11,6 +11,7 @@ from rlexp.experiment.composing import Job, amend, compose
 from rlexp.experiment.config import Config
 from rlexp.experiment.display import Display
 from rlexp.experiment.folder import Result, RunFolder
+from rlexp.experiment.job_names import by_number
 from rlexp.experiment.overrides import listed
 from rlexp.experiment.run import run
 from rlexp.graph.callbacks import Callback
@@ -34,7 +35,7 @@ def resume(
     quiet: bool = False,
 ) -> Result:
     """Carry a run on from its last checkpoint, exactly as if it had never stopped."""
-    run_folder = RunFolder(folder)
+    run_folder = RunFolder(by_number(folder))
     values = run_folder.read_config()
     config = amend(values, listed(overrides))
     changed = check_adjustable(amend(values, []), config)

@@ -18,12 +18,20 @@ COMPILING = "Compiling the agent. Later runs of this network will reuse the buil
 SECONDS_BETWEEN_LINES = 10
 
 
+def error_console(quiet: bool = False) -> Console:
+    return Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
+
+
+def say(message: str) -> None:
+    error_console().print(message, soft_wrap=True)
+
+
 class Display:
     """A sink for signals. Everything goes to standard error but the closing summary."""
 
     def __init__(self, quiet: bool = False) -> None:
         self.quiet = quiet
-        self.console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
+        self.console = error_console(quiet)
         self._live = self.console.is_interactive and not quiet
         self._latest: dict[str, float] = {}
         self._line_at = monotonic()
@@ -84,8 +92,8 @@ def summary(result: Result) -> str:
     folder = shlex.quote(str(result.folder))
     rows = {"Run": str(result.folder)}
     if result.test:
-        rows["Final test"] = f"{_scores(result.test)} (best.pt, step {result.best_step:,})"
-        rows[""] = f"{_scores(result.test_last)} (last.pt)"
+        rows["Final test"] = f"{scores(result.test)} (best.pt, step {result.best_step:,})"
+        rows[""] = f"{scores(result.test_last)} (last.pt)"
     rows["Curves"] = f"tensorboard --logdir {folder}"
     if result.status == "finished":
         rows["Score"] = f"rlexp evaluate {folder}"
@@ -100,5 +108,5 @@ def summary(result: Result) -> str:
     return "\n".join([heading, *(f"  {label:<11}{text}" for label, text in rows.items())])
 
 
-def _scores(means: Mapping[str, float]) -> str:
+def scores(means: Mapping[str, float]) -> str:
     return ", ".join(f"{name} {value:.5g}" for name, value in means.items())

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+STOPPING = (signal.SIGINT, signal.SIGTERM)
+
 
 class Interrupted(KeyboardInterrupt):
     """Raised once a signalled run is saved, so that a loop over runs stops too."""
@@ -27,7 +29,7 @@ def deferring_signals(stop: Callable[[], None]) -> Iterator[None]:
         stop()
 
     in_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    numbers = STOPPING if in_main_thread else ()
     previous = {number: signal.signal(number, handle) for number in numbers}
     try:
         yield

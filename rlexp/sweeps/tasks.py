@@ -1,5 +1,6 @@
 """One job of a sweep, as any process on any machine can run it."""
 
+import math
 import os
 import traceback
 from collections.abc import Callable, Sequence
@@ -11,6 +12,7 @@ from typing import Any, Protocol
 from rlexp.core.errors import RlexpError
 from rlexp.experiment import catalogue
 from rlexp.experiment.api import carry_on
+from rlexp.experiment.composing import Job
 from rlexp.experiment.config import Config, check
 from rlexp.experiment.folder import Result, RunFolder, Status
 from rlexp.experiment.runtime import Share
@@ -27,6 +29,10 @@ class Task:
     cores: int | None = None  # the most threads that it may choose for itself
     working_folder: Path = field(default_factory=Path.cwd)
 
+    @classmethod
+    def of(cls, job: Job) -> "Task":
+        return cls(job.folder.expanduser(), job.overrides, job.config.to_dict())
+
     def checked_config(self) -> Config:
         """A run that has started keeps its own, which `rlexp resume RUN` may have changed."""
         catalogue.allow_local_imports()
@@ -35,6 +41,13 @@ class Task:
 
     def result(self) -> Result | None:
         return RunFolder(self.folder).read_result()
+
+    def score(self, measure: str) -> float:
+        """In the final test."""
+        result = self.result()
+        if not result or not math.isfinite(result.test.get(measure, math.nan)):
+            raise RlexpError(f"The final test in {self.folder} has no finite {measure}.")
+        return result.test[measure]
 
     @property
     def finished(self) -> bool:

@@ -8,13 +8,20 @@ from rlexp.core.errors import RlexpError
 from rlexp.experiment import catalogue
 from rlexp.experiment.composing import Job, compose_sweep, unchecked
 from rlexp.experiment.folder import Result
-from rlexp.experiment.sweep import run_jobs
+from rlexp.sweeps.running import run_jobs
+from rlexp.sweeps.tasks import Task
 
 _SHARE_TO_PASS = 0.8
 
 
-def verify(names: Sequence[str], overrides: Sequence[str], seeds: range, episodes: int) -> bool:
-    """Print a Markdown table, a row at a time. Says whether every preset passed."""
+def verify(
+    names: Sequence[str],
+    overrides: Sequence[str],
+    seeds: range,
+    episodes: int,
+    at_once: int | None = None,
+) -> bool:
+    """Print a Markdown table. Says whether every preset passed."""
     if not seeds:
         raise RlexpError("--seeds should be 1 or more.")
     common = [
@@ -32,17 +39,19 @@ def verify(names: Sequence[str], overrides: Sequence[str], seeds: range, episode
         if names and not expects:
             raise RlexpError(f"The preset {name} has no expect: block to be held to.")
 
+    if jobs := [job for own in plans.values() for job in own]:
+        run_jobs(jobs, at_once)
     print("| Preset | Expects | Final test of each seed | Steps | Training | Verdict |")
-    print("|---|---|---|---|---|---|", flush=True)
+    print("|---|---|---|---|---|---|")
     return all([_verify(name, jobs) for name, jobs in plans.items()])  # noqa: C419
 
 
 def _verify(name: str, jobs: list[Job]) -> bool:
     if not jobs:
-        print(f"| `{name}` | | | | | not verified |", flush=True)
+        print(f"| `{name}` | | | | | not verified |")
         return True
     expect = jobs[0].config.expect or {}
-    results = list(run_jobs(jobs, quiet=True))
+    results = [task.result() if task.finished else None for task in map(Task.of, jobs)]
     reached = sum(_reaches(result, expect) for result in results)
     passed = reached >= math.ceil(_SHARE_TO_PASS * len(jobs))
     finished = [result for result in results if result]
@@ -54,7 +63,7 @@ def _verify(name: str, jobs: list[Job]) -> bool:
         f"{median(result.train_seconds for result in finished):.1f} s" if finished else "",
         f"{'passed' if passed else 'FAILED'}, {reached} of {len(jobs)}",
     ]
-    print(f"| {' | '.join(cells)} |", flush=True)
+    print(f"| {' | '.join(cells)} |")
     return passed
 
 
