@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import pandas as pd
@@ -20,10 +20,15 @@ class Contest:
     task: str
     runs: pd.DataFrame  # those without a score too
     scales: References | None = None  # how its scores were normalised, if they were
+    left_out: list[str] = field(default_factory=list)  # groups that lack some of its tasks
 
     @property
     def measure(self) -> str:
         return "normalised score" if self.scales else self.runs["measure"].iloc[0]
+
+    @property
+    def description(self) -> str:
+        return f"final test {self.measure}, {'higher' if self.sign > 0 else 'lower'} is better"
 
     @property
     def sign(self) -> int:
@@ -45,9 +50,18 @@ class Contest:
         iqms = {name: statistics.iqm(*sample) for name, sample in self.samples.items()}
 
         def badness(name: str) -> tuple[float, float]:
-            return -self.sign * float(iqms[name].value), -self.sign * self.samples[name][0].mean()
+            mean = statistics.balanced_mean(*self.samples[name])
+            return -self.sign * float(iqms[name].value), -self.sign * mean
 
         return {name: iqms[name] for name in sorted(iqms, key=badness)}
+
+    def seeds(self, group: str) -> int:
+        """On the task where the group has fewest."""
+        return statistics.fewest(self.samples[group][1]) if group in self.samples else 0
+
+    def improvement(self, group: str, over: str) -> statistics.Estimate:
+        (ours, our_tasks), (theirs, their_tasks) = self.samples[group], self.samples[over]
+        return statistics.improvement(self.sign * ours, our_tasks, self.sign * theirs, their_tasks)
 
     def rescaled(self, values: Array, task: str) -> Array:
         zero, one = self.scales[task] if self.scales else (0, 1)
@@ -60,8 +74,12 @@ def sample(runs: pd.DataFrame) -> tuple[Array, Array]:
 
 def contests(runs: pd.DataFrame, references: References | None = None) -> list[Contest]:
     """One for each task, after one over all tasks if that has something to say."""
-    runs = runs[runs["group"] != ""]
-    found = [Contest(task, own) for task, own in runs.groupby("task", sort=False)]
+    if runs.empty:
+        raise RlexpError("There are no runs to compare.")
+    known = runs[runs["group"] != ""]  # the others' configs are damaged
+    if known.empty:
+        return [Contest("unknown task", runs)]
+    found = [Contest(task, own) for task, own in known.groupby("task", sort=False)]
     _check(references or {}, found)
     played = [contest for contest in found if len(contest.scored)]
     coverage = runs[runs["score"].notna()].groupby("group")["task"].nunique()
@@ -72,7 +90,8 @@ def contests(runs: pd.DataFrame, references: References | None = None) -> list[C
     overall = runs[runs["group"].isin(complete) & runs["task"].isin(scales)]
     zero, one = (overall["task"].map({t: s[end] for t, s in scales.items()}) for end in (0, 1))
     normalised = overall.assign(score=(overall["score"] - zero) / (one - zero))
-    return [Contest(ALL_TASKS, normalised, scales), *found]
+    left_out = [group for group in known["group"].unique() if group not in complete]
+    return [Contest(ALL_TASKS, normalised, scales, left_out), *found]
 
 
 def _extremes(contest: Contest) -> tuple[float, float]:

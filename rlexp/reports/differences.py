@@ -18,9 +18,9 @@ _BOOKKEEPING = (
     "schedule.keep_checkpoints",
 )
 # These change the speed, so they count only if a sweep compares them.
-_SPEED = ("device", "threads", "backend", "environment.workers", "environment.ray")
+_SPEED = ("device", "threads", "backend", "environment.workers", "environment.workers_on")
 # How an environment is played. Its other settings say what the task is.
-_NOT_THE_TASK = {"num_envs", "wrappers", "masks", "info_keys", "workers", "ray"}
+_NOT_THE_TASK = {"num_envs", "wrappers", "masks", "info_keys", "workers", "workers_on"}
 
 Values = dict[str, Any]  # by dotted key; each is a number or text
 

@@ -5,6 +5,7 @@ A resample is a row of weights, one for each run, so the scores are sorted only 
 each run's task: runs are redrawn within their task, and each task weighs the same.
 """
 
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,10 @@ def mean(values: Array, strata: Array) -> Estimate:
     return _estimate(_weighted_mean(_weights(strata), values), strata)
 
 
+def balanced_mean(scores: Array, strata: Array) -> float:
+    return fmean(fmean(scores[strata == task]) for task in np.unique(strata))
+
+
 def profile(scores: Array, strata: Array, thresholds: Array) -> Estimate:
     """The share of runs that score above each threshold."""
     scores, strata = _sorted(scores, strata)
@@ -52,6 +57,11 @@ def improvement(ours: Array, our_strata: Array, theirs: Array, their_strata: Arr
         beaten = sum(total[:, np.searchsorted(y, x, side)] for side in ("left", "right")) / 2
         chances.append((_draws(len(x), rng) * beaten).sum(axis=1) / (len(x) * len(y)))
     return _estimate(np.mean(chances, axis=0), our_strata, their_strata)
+
+
+def fewest(strata: Array) -> int:
+    """The runs of the task that has fewest."""
+    return int(np.unique(strata, return_counts=True)[1].min())
 
 
 def _sorted(scores: Array, strata: Array) -> tuple[Array, Array]:
@@ -87,7 +97,7 @@ def _weighted_mean(weights: Array, values: Array) -> Array:
 
 def _estimate(resampled: Array, *strata: Array) -> Estimate:
     value = resampled[0]
-    if min(np.unique(each, return_counts=True)[1].min() for each in strata) < 2:
+    if min(map(fewest, strata)) < 2:
         return Estimate(value, value * np.nan, value * np.nan)
     tail = round(RESAMPLES * (1 - CONFIDENCE) / 2)
     ordered = np.sort(resampled[1:], axis=0)
