@@ -6,7 +6,7 @@ TensorBoard allows a tag only one kind of data, so each tag ends in its kind.
 import html
 import io
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import torch
@@ -20,7 +20,7 @@ from rlexp.core.trees import Array
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-Medium = summary_pb2.Summary.Value
+Medium: TypeAlias = summary_pb2.Summary.Value
 
 _BINS = 30
 _PICTURE_SIDE = 2048
