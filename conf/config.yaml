@@ -13,4 +13,4 @@ hydra:
     dir: outputs/${name}/${now:%Y-%m-%d_%H-%M-%S}_${unique:}
   sweep:
     dir: ${hydra.run.dir}
-    subdir: ${hydra.job.num}
+    subdir: auto # the job's number and what differs

@@ -9,7 +9,7 @@ import re
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -24,7 +24,9 @@ from rlexp.core.errors import RlexpError
 from rlexp.core.settings import TARGET, find_target
 from rlexp.experiment import catalogue
 from rlexp.experiment.config import Config, check, fields, merged, with_defaults
-from rlexp.experiment.loading import BROUGHT, check_has_effect, load
+from rlexp.experiment.job_names import job_folders
+from rlexp.experiment.launching import launcher_settings
+from rlexp.experiment.loading import BROUGHT, LAUNCHER, check_has_effect, load
 from rlexp.experiment.overrides import apply, combinations, is_choice, is_for_hydra, parse
 
 log = logging.getLogger(__name__)
@@ -37,12 +39,21 @@ class Job:
     config: Config
     folder: Path
     overrides: tuple[str, ...]
+    choices: dict[str, str] = field(default_factory=dict)  # the files picked, by group or "preset"
+    sweep_dir: Path = Path()
+    launcher: dict[str, Any] = field(default_factory=dict)  # empty for this machine
 
 
 def compose(overrides: Sequence[str]) -> Job:
     with _hydra():
         whole = _compose(overrides, {})
-        return _job(whole, Path(whole.hydra.run.dir), overrides)
+        folder = Path(whole.hydra.run.dir)
+        if launcher_settings(whole, folder):
+            raise RlexpError(
+                f"{LAUNCHER}={whole.hydra.runtime.choices[LAUNCHER]} launches sweeps. Add -m, also "
+                f"for one job, or train here with {LAUNCHER}=basic."
+            )
+        return _job(whole, folder, overrides)
 
 
 def compose_sweep(overrides: Sequence[str]) -> list[Job]:
@@ -50,15 +61,48 @@ def compose_sweep(overrides: Sequence[str]) -> list[Job]:
     with _hydra():
         jobs: list[Job] = []
         loaded: dict[str, DictConfig] = {}
-        root = None
-        for number, chosen in enumerate(combinations(overrides)):
+        every = combinations(overrides)
+        for number, chosen in enumerate(every):
             whole = _compose(chosen, loaded)
             whole.hydra.job.num = whole.hydra.job.id = number
-            root = root or Path(whole.hydra.sweep.dir)
-            jobs.append(_job(whole, root / str(whole.hydra.sweep.subdir), chosen))
+            if not jobs:
+                root, asked = Path(whole.hydra.sweep.dir), _launcher_as_written(whole)
+                named, launcher = job_folders(root, every), launcher_settings(whole, root)
+            elif _launcher_as_written(whole) != asked:
+                raise RlexpError(
+                    "A sweep has one launcher, but its jobs differ in it. Quote a value with a "
+                    "comma twice: \"hydra.launcher.partition='a,b'\"."
+                )
+            subdir = str(whole.hydra.sweep.subdir)
+            job = _job(whole, named[number] if subdir == "auto" else root / subdir, chosen)
+            jobs.append(replace(job, sweep_dir=root, launcher=launcher))
     if len({job.folder for job in jobs}) < len(jobs):
         raise RlexpError("Two jobs of the sweep would share a folder. Check hydra.sweep.subdir.")
     return jobs
+
+
+def amend_launcher(stored: dict[str, Any], overrides: Sequence[str], root: Path) -> dict[str, Any]:
+    """A sweep's launcher with other settings, or another one with its defaults."""
+    values = dict(stored)
+    kind, changes = values.pop("kind", "basic"), parse(overrides)
+    for override in changes:
+        if not re.match(r"hydra(/launcher$|\.launcher\.)", override.key_or_group):
+            raise RlexpError(
+                f"{override.input_line}: a resumed sweep can change only its launcher. To change a "
+                "job, resume that job's folder."
+            )
+    name = next((str(each.value()) for each in reversed(changes) if is_choice(each)), kind)
+    if "submitit_folder" in values:
+        values["submitit_folder"] = str(root.absolute() / values["submitit_folder"])
+    with _hydra():
+        whole = load({LAUNCHER: name})
+        whole.hydra.sweep.dir = literal(str(root))
+        if name == kind:
+            whole.hydra.launcher = literal(values)
+        for override in changes:
+            if not is_choice(override):
+                apply(override, whole)
+        return launcher_settings(whole, root)
 
 
 def unchecked(overrides: Sequence[str]) -> dict[str, Any]:
@@ -70,7 +114,7 @@ def unchecked(overrides: Sequence[str]) -> dict[str, Any]:
 def amend(values: dict[str, Any], overrides: Sequence[str]) -> Config:
     """A stored config with overrides of single values."""
     with _hydra():
-        whole = OmegaConf.create(_literal(values))
+        whole = OmegaConf.create(literal(values))
         for override in parse(overrides):
             if is_choice(override) or is_for_hydra(override):
                 raise RlexpError(
@@ -113,15 +157,22 @@ def _task_and_agent(whole: DictConfig) -> str:
     return re.sub(r"[^\w.-]+", "_", f"{name('environment')}_{name('agent')}")
 
 
+def _launcher_as_written(whole: DictConfig) -> Any:
+    return whole.hydra.runtime.choices[LAUNCHER], OmegaConf.to_container(whole.hydra.launcher)
+
+
 def _job(whole: DictConfig, folder: Path, overrides: Sequence[str]) -> Job:
-    whole.hydra.runtime.output_dir = _literal(str(folder.expanduser().absolute()))
-    return Job(check(_plain(whole, resolve=True)), folder, tuple(overrides))
+    whole.hydra.runtime.output_dir = literal(str(folder.expanduser().absolute()))
+    picks = whole.hydra.runtime.choices
+    names = {"preset": picks.get("presets@_global_")} | {g: picks.get(g) for g in catalogue.GROUPS}
+    choices = {kind: name for kind, name in names.items() if name}
+    return Job(check(_plain(whole, resolve=True)), folder, tuple(overrides), choices)
 
 
 def _load_choices(choices: dict[str, str]) -> DictConfig:
     """Hydra would merge a preset's values over parts that the command line has replaced."""
     whole = load(choices)
-    picked = {group: name for group, name in choices.items() if group != "preset"}
+    picked = {group: name for group, name in choices.items() if group in catalogue.GROUPS}
     if "preset" not in choices or not picked:
         return whole
     preset = load({"preset": choices["preset"]})
@@ -175,12 +226,12 @@ def _plain(whole: DictConfig, resolve: bool) -> dict[str, Any]:
     return {str(key): convert(key) for key in whole if key != "hydra"}
 
 
-def _literal(value: Any) -> Any:
+def literal(value: Any) -> Any:
     """Escape text that has been resolved already, so that a ${ in it stays as it is."""
     if isinstance(value, dict):
-        return {key: _literal(item) for key, item in value.items()}
+        return {key: literal(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_literal(item) for item in value]
+        return [literal(item) for item in value]
     return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
 
 

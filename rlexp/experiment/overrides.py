@@ -1,9 +1,11 @@
 """The KEY=VALUE words of a command line, in Hydra's grammar."""
 
 import itertools
+import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, Override
@@ -12,7 +14,9 @@ from omegaconf import DictConfig, OmegaConf
 
 from rlexp.core.errors import RlexpError
 from rlexp.experiment import catalogue
+from rlexp.experiment.loading import LAUNCHER
 
+_MOST_JOBS = 10_000
 # A value that is meant as a list, a mapping, quoted text or a call such as range(3).
 _STRUCTURED = re.compile(r"""\s*([\[{'"]|\w+\()""")
 
@@ -24,7 +28,7 @@ def listed(overrides: Sequence[str]) -> list[str]:
 
 def parse(lines: Sequence[str]) -> list[Override]:
     """The overrides of one run."""
-    overrides = [_parse(line) for line in lines]
+    overrides = [parse_one(line) for line in lines]
     for override in overrides:
         if override.package:
             raise RlexpError(f"{override.input_line}: only a defaults list can use @.")
@@ -38,14 +42,19 @@ def parse(lines: Sequence[str]) -> list[Override]:
 
 def combinations(lines: Sequence[str]) -> list[tuple[str, ...]]:
     """The lines of each job in a sweep."""
-    by_key = {each.key_or_group: _alternatives(each) for each in map(_parse, lines)}
+    by_key = {each.key_or_group: _alternatives(each) for each in map(parse_one, lines)}
+    if math.prod(map(len, by_key.values())) > _MOST_JOBS:
+        raise RlexpError(
+            f"A sweep may have up to {_MOST_JOBS:,} jobs. List fewer values, or use `rlexp search`."
+        )
     return list(itertools.product(*by_key.values()))
 
 
 def is_choice(override: Override) -> bool:
     """Whether it picks a file, as agent=ppo does."""
     named = override.value() is not None and not isinstance(override.value(), dict)
-    return override.key_or_group in catalogue.KINDS and named and not override.is_delete()
+    is_group = override.key_or_group in (*catalogue.KINDS, LAUNCHER)
+    return is_group and named and not override.is_delete()
 
 
 def is_for_hydra(override: Override) -> bool:
@@ -70,7 +79,8 @@ def apply(override: Override, whole: DictConfig) -> None:
         raise RlexpError(f"{override.input_line}: {key} cannot take that value.") from None
 
 
-def _parse(line: str) -> Override:
+@lru_cache(4096)  # the jobs of a sweep share most of their lines
+def parse_one(line: str) -> Override:
     # Hydra wants quotes around text like ~/runs, lr=3, run (2) or Zürich, and shells remove them.
     key, equals, value = line.partition("=")
     quoted = ",".join("'" + text.replace("'", "\\'") + "'" for text in value.split(","))
@@ -88,7 +98,9 @@ def _alternatives(override: Override) -> list[str]:
     if isinstance(pattern := override._value, Glob):
         values = pattern.filter(list(catalogue.options(override.key_or_group)))
     else:
-        values = list(override.sweep_string_iterator()) if override.is_discrete_sweep() else []
+        every = override.sweep_string_iterator() if override.is_discrete_sweep() else ()
+        values = list(itertools.islice(every, _MOST_JOBS + 1))
     if not values:
-        raise RlexpError(f"{override.input_line} lists no values to sweep over.")
+        advice = " To search a range, use `rlexp search`." if override.is_interval_sweep() else ""
+        raise RlexpError(f"{override.input_line} lists no values to sweep over.{advice}")
     return [f"{override.get_key_element()}={value}" for value in values]

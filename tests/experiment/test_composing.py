@@ -280,7 +280,7 @@ class TestOwnFiles:
             ("defaults: [mine]", "lists itself"),
             (PICKS.replace("cartpole", "cartpol"), "Could not find 'environment/cartpol'"),
             (PICKS + "hydra: {job: {chdir: true}}", "hydra.job.chdir would have no effect"),
-            ("defaults:\n  - override /hydra/launcher: joblib", "launcher would have no effect"),
+            ("defaults:\n  - override /hydra/sweeper: optuna", "sweeper would have no effect"),
         ],
     )
     def test_a_faulty_preset_is_explained(self, content, message):
@@ -308,7 +308,7 @@ class TestFolders:
 
     @pytest.mark.parametrize(
         "override",
-        ["hydra.job.chdir=true", "hydra/launcher=joblib", "hydra.mode=MULTIRUN", "hydra.run.dr=a"],
+        ["hydra.job.chdir=true", "hydra/sweeper=optuna", "hydra.mode=MULTIRUN", "hydra.run.dr=a"],
     )
     def test_hydra_settings_without_effect_are_refused(self, override):
         assert f"{override.split('=')[0]} would have no effect" in refusal(
@@ -323,7 +323,9 @@ class TestFolders:
 class TestSweeps:
     def test_each_combination_gets_a_numbered_folder_under_one_root(self):
         jobs = compose_sweep(["preset=tuned", "seed=range(2)", "agent.hidden=[4],[4,4]"])
-        assert [(j.config.seed, j.config.agent.settings.hidden, j.folder.name) for j in jobs] == [
+        assert [
+            (j.config.seed, j.config.agent.settings.hidden, j.folder.name[0]) for j in jobs
+        ] == [
             (0, (4,), "0"),
             (0, (4, 4), "1"),
             (1, (4,), "2"),
@@ -341,6 +343,8 @@ class TestSweeps:
         ("line", "message"),
         [
             ("seed=range(0)", "no values"),
+            ("seed=range(1000000000)", "up to 10,000 jobs"),
+            ("seed=range(101) agent.n_step=range(1,101)", "up to 10,000 jobs"),
             ("agent.lr=interval(0,1)", "no values"),
             ("seed=1,2 hydra.sweep.subdir=same", "share a folder"),
         ],
