@@ -8,6 +8,7 @@ _HOMES = {
     "train": "experiment.api",
     "resume": "experiment.api",
     "sweep": "sweeps.api",
+    "report": "reports.page",
     "load_runs": "reports.runs",
     "load_policy": "experiment.policies",
     "evaluate": "experiment.evaluation",

@@ -16,6 +16,7 @@ COMMANDS = {
     "list": "show the presets and groups, or the settings of one choice",
     "resume": "carry an interrupted run, sweep or search on, or extend a finished run",
     "search": "search ranges of settings with Optuna, and write the winner as a preset",
+    "report": "compare runs on one page: rankings, intervals and learning curves",
     "evaluate": "score a run's policy on fresh episodes, and film one",
     "export": "write a run's policy as ONNX and as a torch.export program",
     "verify": "train presets on several seeds and check their expected scores",

@@ -55,7 +55,7 @@ class Plan:
         folders = {task.folder for task in self.tasks}
         if self.root not in folders and RunFolder(self.root).used:
             raise RlexpError(f"{self.root} holds a run. {ELSEWHERE}")
-        earlier = Plan.read(self.root).tasks if (self.root / PLAN).exists() else []
+        earlier = Plan.read(self.root).tasks if _exists(self.root / PLAN) else []
         tasks = {_place(task): task for task in earlier}
         for task in self.tasks:
             planned = tasks.setdefault(_place(task), task)
@@ -77,11 +77,13 @@ class Plan:
 
 
 def holds_search(root: Path) -> bool:
-    return (root / SEARCH).exists()
+    return _exists(root / SEARCH)
 
 
 def holds_sweep(root: Path) -> bool:
-    return (root / PLAN).exists() or (not RunFolder(root).used and any(root.glob("*/config.yaml")))
+    if _exists(root / PLAN):
+        return True
+    return _exists(root) and not RunFolder(root).used and any(root.glob("*/config.yaml"))
 
 
 @contextmanager
@@ -119,6 +121,10 @@ def reading(path: Path) -> Iterator[dict[str, Any]]:
         yield values
     except (OSError, ValueError, LookupError, TypeError, AttributeError, yaml.YAMLError) as error:
         raise RlexpError(f"{path} is damaged ({type(error).__name__}: {error}).") from None
+
+
+def _exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110 (it never raises)
 
 
 def _place(task: Task) -> str:

@@ -20,7 +20,7 @@ from rlexp.experiment.interrupts import STOPPING, Interrupted, deferring_signals
 from rlexp.experiment.runtime import usable_cores
 from rlexp.sweeps.progress import Progress
 from rlexp.sweeps.tasks import Task, record_failure, work
-from rlexp.sweeps.warming import warm_up
+from rlexp.sweeps.warming import dismiss_threads, warm_up
 
 _SECONDS_BETWEEN_LOOKS = 0.25
 _SECONDS_FOR_ORPHANS_TO_SAVE = 20
@@ -113,6 +113,7 @@ class _Child:
         self._line, theirs = Pipe()
         context = multiprocessing.get_context("fork")
         self.process = context.Process(target=_live, args=(task, theirs, os.getpid()))
+        dismiss_threads()
         with theirs:
             self.process.start()
         self.handles: list[Any] = [self.process.sentinel, self._line]

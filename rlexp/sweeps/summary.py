@@ -13,13 +13,13 @@ MOST_ROWS = 20
 
 
 def summarize(root: Path) -> None:
-    from rlexp import reports  # pandas is not wanted before the jobs have started
+    # pandas takes its time, and is not wanted before the jobs have started.
+    from rlexp.reports import load_runs, ranking, write_csv
+    from rlexp.reports.terminal import print_ranking
 
-    runs = reports.load_runs([root])
-    ranking = reports.ranking(runs)
-    reports.write_csv(ranking, root / SUMMARY)
-    for task, groups in ranking.groupby("task", sort=False):
-        print(f"\n{task}: final {groups['measure'].iloc[0]}\n{_ranked(groups)}")
+    runs = load_runs([root])
+    write_csv(ranking(runs), root / SUMMARY)
+    print_ranking(runs)
     if len(lacking := runs[runs["score"].isna()]):
         print(f"\n{len(lacking)} of {len(runs)} jobs gave no score:\n{_lacking(lacking)}")
     folder = shlex.quote(str(root))
@@ -28,17 +28,6 @@ def summarize(root: Path) -> None:
     if not runs["status"].isin(["finished", "repeated"]).all():
         rows.append(("Try again", f"rlexp resume {folder}"))
     print(f"\n{aligned(rows)}", flush=True)
-
-
-def _ranked(groups: "DataFrame") -> str:
-    rows: list[Sequence[Any]] = [("Rank", "IQM", "95% interval", "Seeds", "Group")]
-    for group in groups.head(MOST_ROWS).itertuples():
-        interval = f"{group.low:.5g} to {group.high:.5g}" if group.low <= group.high else "-"
-        scored = (group.rank, f"{group.iqm:.5g}", interval) if group.seeds else ("-",) * 3
-        planned = group.seeds + group.failed + group.unfinished
-        seeds = group.seeds if group.seeds == planned else f"{group.seeds} of {planned}"
-        rows.append((*scored, seeds, group.group))
-    return aligned(rows) + and_more(len(groups))
 
 
 def _lacking(runs: "DataFrame") -> str:

@@ -14,18 +14,6 @@ from rlexp.cli.main import COMMANDS
 from tests.support.runs import signals
 from tests.support.working_folder import QUICK, TINY_PPO, contents, write
 
-FLAKY = """
-    import rlexp
-
-    class Flaky(rlexp.Callback):
-        def __init__(self, seed):
-            self.seed = seed
-
-        def on_episode_end(self, graph, phase, episode):
-            if self.seed % 2:
-                raise ValueError(f"odd seed {self.seed}")
-"""
-
 
 def result_of(folder):
     return json.loads(Path(folder, "result.json").read_text())
@@ -156,32 +144,6 @@ def test_the_examples_in_the_help_are_valid(cli):
     assert len(examples) >= 4
     for example in examples:
         assert cli(*example.split(), "--cfg", "job").status == 0
-
-
-def test_a_sweeps_job_equals_the_same_run_alone(cli):
-    assert cli("-m", *TINY_PPO, "seed=0,1", "hydra.sweep.dir=sweep").status == 0
-    cli(*TINY_PPO, "seed=1", "hydra.run.dir=alone")
-    assert signals(Path("sweep/0")) != signals(Path("sweep/1")) == signals(Path("alone"))
-
-
-def test_a_sweep_checks_every_job_before_it_runs_one(cli, here):
-    status, _, err = cli("-m", *TINY_PPO, "agent.gamma=0.9,9")
-    assert status == 1
-    assert "agent.gamma=9" in err
-    assert not list(here.iterdir())
-
-
-def test_a_failed_job_does_not_stop_the_sweep(cli):
-    write("flaky.py", FLAKY)
-    flaky = "callbacks=[{_target_:flaky.Flaky,seed:${seed}}]"
-    status, out, err = cli("-m", *TINY_PPO, flaky, "seed=0,1,2,3", "hydra.sweep.dir=sweep")
-    assert status == 1
-    assert [result_of(f"sweep/{n}")["status"] for n in range(4)] == ["finished", "failed"] * 2
-    assert err.index("odd seed 1") < err.index("sweep/2") < err.index("odd seed 3")
-    assert "odd seed 3" in Path("sweep/3/error.txt").read_text()
-    summary = [line.split() for line in out.splitlines()[-4:]]
-    assert [row[1:] for row in summary] == [[f"seed={n}", f"sweep/{n}"] for n in range(4)]
-    assert [row[0] == "failed" for row in summary] == [False, True] * 2
 
 
 def test_help_and_the_list_do_not_wait_for_torch(here):

@@ -23,7 +23,7 @@ def test_a_preset_that_reaches_its_score_passes(cli):
     line = "verify fair --seeds 2 --first-seed 7 --episodes 3 hydra.sweep.dir=runs"
     status, out, _ = cli(*line.split())
     assert (status, verdicts(out)) == (0, {"fair": "passed, 2 of 2"})
-    assert sorted(path.name for path in Path("runs").iterdir()) == ["fair_7", "fair_8"]
+    assert sorted(path.name for path in Path("runs").glob("*/")) == ["fair_7", "fair_8"]
     assert json.loads(Path("runs/fair_7/result.json").read_text())["test"]["return"] == 5
 
 

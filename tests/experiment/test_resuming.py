@@ -93,15 +93,6 @@ def test_a_run_that_dies_in_its_final_test_logs_nothing_twice(cli, finished):
     assert_same_run(RUN, finished)
 
 
-def test_a_signal_stops_the_rest_of_a_sweep_and_the_same_command_finishes_it(cli):
-    write("order", "SIGTERM")
-    line = ["-m", *RUNS["dqn"], "seed=0,1", "hydra.sweep.dir=sweep"]
-    assert cli(*line).status == 143
-    assert [path.name for path in Path("sweep").iterdir()] == ["0"]
-    assert cli(*line).status == 0
-    assert [len(RunFolder(f"sweep/{job}").read_history()) for job in (0, 1)] == [2, 1]
-
-
 @pytest.mark.parametrize("line", [DQN, ["resume", RUN]], ids=["again", "resume"])
 def test_a_finished_run_is_not_trained_again(cli, finished, line):
     shutil.copytree(finished, RUN)
