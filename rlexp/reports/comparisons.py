@@ -7,8 +7,7 @@ import pandas as pd
 
 from rlexp.reports import statistics
 from rlexp.reports.contests import Contest, sample
-from rlexp.reports.differences import text
-from rlexp.reports.groups import telling_keys
+from rlexp.reports.groups import telling_keys, written
 
 CONTENDERS = 8  # so many of the best groups get a colour, and are all compared with each other
 _THRESHOLDS = 100
@@ -86,4 +85,4 @@ def _by_value(runs: pd.DataFrame, key: str) -> Iterator[tuple[str, pd.DataFrame]
     else:
         ordered = runs.loc[numbers.sort_values(kind="stable").index]
         for value, own in ordered.groupby(key, sort=False, dropna=False):
-            yield "unset" if pd.isna(value) else text(value), own
+            yield written(value), own

@@ -10,6 +10,7 @@ import pandas as pd
 from rlexp.core.errors import RlexpError
 from rlexp.core.trees import Array
 from rlexp.reports import statistics
+from rlexp.reports.wording import number
 
 ALL_TASKS = "all tasks"
 References = Mapping[str, tuple[float, float]]  # by task, the scores that count as 0 and as 1
@@ -62,6 +63,13 @@ class Contest:
     def improvement(self, group: str, over: str) -> statistics.Estimate:
         (ours, our_tasks), (theirs, their_tasks) = self.samples[group], self.samples[over]
         return statistics.improvement(self.sign * ours, our_tasks, self.sign * theirs, their_tasks)
+
+    def written(self, score: float) -> str:
+        """With the decimals of the leader's, so that a column of them lines up."""
+        return number(score, next((each.value for each in self.standings.values()), 0))
+
+    def span(self, low: float, high: float) -> str:
+        return "-" if math.isnan(low) else f"{self.written(low)} to {self.written(high)}"
 
     def rescaled(self, values: Array, task: str) -> Array:
         zero, one = self.scales[task] if self.scales else (0, 1)

@@ -33,10 +33,22 @@ def tasks_and_settings(runs: Sequence[Found]) -> tuple[list[str], list[Values]]:
         {key: value for key, value in values.items() if not f"{key}.".startswith(ignored)}
         for values in _flattened(methods)
     ]
-    _fill_in_newer_keys(settings, runs)
+    experiments = [(text(run.config.get("name")), agent_name(run)) for run in runs]
+    _fill_in_newer_keys(settings, runs, experiments)
     task_settings = _flattened([{"environment": task} for task in tasks])
-    _fill_in_newer_keys(task_settings, runs)
+    _fill_in_newer_keys(task_settings, runs, [row.get("environment.id") for row in task_settings])
     return _task_names(task_settings), settings
+
+
+def agent_name(run: Found) -> str:
+    """Variants share a class, so the file that was chosen says more."""
+    target = _section(run.config, "agent").get(_TARGET, "")
+    return str(run.given.get("agent") or _class_name(target).lower())
+
+
+def part_of(key: str) -> str:
+    """The key that holds the class whose setting this is."""
+    return key.rpartition(".")[0]
 
 
 def text(value: Any) -> str:
@@ -48,7 +60,7 @@ def text(value: Any) -> str:
     if isinstance(value, list):
         return f"[{','.join(map(text, value))}]"
     if isinstance(value, float):
-        return f"{value:.12g}"
+        return repr(value).removesuffix(".0")
     return {None: "null", True: "true", False: "false"}[value] if _is_flag(value) else str(value)
 
 
@@ -109,23 +121,19 @@ def _cell(value: Any) -> Any:
     return value if type(value) in (int, float) and value == value else text(value)
 
 
-def _fill_in_newer_keys(rows: list[Values], runs: Sequence[Found]) -> None:
+def _fill_in_newer_keys(rows: list[Values], runs: Sequence[Found], families: Sequence[Any]) -> None:
     """A run that is older than a setting behaved as its default does. That is taken to be the
-    value in later runs of the same experiment that were not given one.
+    value in later runs of its family that were not given one, and have the same class of part.
     """
-    families = [
-        (text(run.config.get("name")), row.get("agent"), row.get("environment"))
-        for run, row in zip(runs, rows, strict=True)
-    ]
-    usual: dict[Any, dict[str, set[Any]]] = defaultdict(lambda: defaultdict(set))
+    usual: dict[Any, dict[tuple[str, Any], set[Any]]] = defaultdict(lambda: defaultdict(set))
     for family, row, run in zip(families, rows, runs, strict=True):
         given = tuple(f"{key}." for key in run.given if "." in key)
         for key, value in row.items():
             if not f"{key}.".startswith(given) and not _is_optional(key):
-                usual[family][key].add(value)
+                usual[family][key, row.get(part_of(key))].add(value)
     for family, row in zip(families, rows, strict=True):
-        for key, values in usual[family].items():
-            if len(values) == 1 and row:
+        for (key, part), values in usual[family].items():
+            if row and len(values) == 1 and row.get(part_of(key)) == part:
                 row.setdefault(key, *values)
 
 

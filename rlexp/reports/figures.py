@@ -1,6 +1,7 @@
 """Tables drawn with matplotlib, without touching its global state."""
 
 import io
+import re
 import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -110,11 +111,16 @@ def as_svg(figure: Figure) -> str:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, in its fonts
         svg = _saved(figure, "svg").decode()
-    return svg[svg.index("<svg") :]
+    return re.sub(r'<path d="[^"]*"', _shortened, svg[svg.index("<svg") :])
 
 
 def as_file(figure: Figure, format: str) -> bytes:
     return _saved(figure, format, bbox_inches="tight")
+
+
+def _shortened(path: re.Match[str]) -> str:
+    """A tenth of a point is fine enough, and halves the page."""
+    return re.sub(r"(?<=\.\d)\d+|\n", "", path[0])
 
 
 def _saved(figure: Figure, format: str, **options: Any) -> bytes:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -45,7 +46,10 @@ def find_runs(folders: Iterable[Path]) -> list[Found]:
         except RlexpError as error:
             run.status, run.error = "damaged", str(error)
         except _WRONG_SHAPE as error:
-            run.status, run.error = "damaged", f"Its run.json or result.json is wrong: {error!r}."
+            run.status, run.error = (
+                "damaged",
+                f"One of its files is not as rlexp wrote it: {error!r}.",
+            )
     return list(runs.values())
 
 
@@ -87,14 +91,22 @@ def _keyed(overrides: Iterable[str]) -> dict[str, str]:
     return {key: value for key, is_override, value in pairs if is_override}
 
 
+def _typed(command: str) -> list[str]:
+    """The arguments of a command that started one run. A sweep's are not any one job's."""
+    words = shlex.split(command)
+    return [] if {"-m", "--multirun", "search"}.intersection(words) else words[1:]
+
+
 def _read(run: Found) -> None:
     folder = RunFolder(run.folder)
     if not folder.used:
         return
-    run.config = folder.read_config()
+    # Through JSON, which leaves plain values with text for keys, and refuses a loop of anchors.
+    run.config = json.loads(json.dumps(folder.read_config(), default=str))
     for start in folder.read_history()[:1]:
         run.started = str(start["time"])
-        run.given |= _keyed(start.get("overrides", ())) | start.get("choices", {})
+        typed = _keyed(start.get("overrides") or _typed(start.get("command", "")))
+        run.given = typed | run.given | start.get("choices", {})
     if result := folder.read_result():
         for scores in result.test, result.test_last:
             scores.update({name: float(value) for name, value in scores.items()})

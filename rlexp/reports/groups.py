@@ -1,10 +1,11 @@
 """Short names for runs that differ only in their seed."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
-from rlexp.reports.differences import text
+from rlexp.reports.differences import part_of, text
 
 _BRIEF = 3  # settings in a name
 
@@ -22,22 +23,24 @@ def group_names(runs: pd.DataFrame) -> pd.Series:
     agents = runs.groupby("agent", sort=False)
     for _, own in agents:
         keys = ["agent"] * (len(agents) > 1) + _brief(own, telling_keys(own))
-        names[own.index] = [
-            " ".join(f"{key}={text(value)}" for key, value in row.items() if pd.notna(value))
-            or (f"agent={agent}" if not keys else "the rest")
-            for agent, (_, row) in zip(
-                own["agent"], own[keys].astype(object).iterrows(), strict=True
-            )
-        ]
+        words = [[f"{key}={written(value)}" for value in own[key]] for key in keys or ["agent"]]
+        names[own.index] = [" ".join(name) for name in zip(*words, strict=True)]
     return names
 
 
+def written(value: Any) -> str:
+    """A cell of a setting's column. It is empty if the run's config lacks the key."""
+    return "unset" if pd.isna(value) else text(value)
+
+
 def telling_keys(runs: pd.DataFrame) -> list[str]:
-    """What tells one agent's runs apart. A preset's name stands for the many values in it."""
-    settings = setting_columns(runs)
-    keys = _varying(runs, settings, ["task"])
+    """What tells one agent's runs apart. A part's class stands for the settings that come with it,
+    and a preset's name for the many values in it.
+    """
+    keys = _varying(runs, setting_columns(runs), ["task"])
+    keys = [k for k in keys if part_of(k) not in keys or _varying(runs, [k], ["task", part_of(k)])]
     if len(keys) > _BRIEF:
-        rest = _varying(runs, settings, ["task", "name"])
+        rest = _varying(runs, keys, ["task", "name"])
         if len(keys) - len(rest) > 1:
             return ["name", *rest]
     return keys

@@ -1,7 +1,7 @@
 """The report: one HTML page that needs nothing else, and figures for print."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -18,7 +18,7 @@ from rlexp.reports.contests import References, contests
 from rlexp.reports.curves import PHASES, Logs
 from rlexp.reports.runs import Folders, load_runs
 from rlexp.reports.sections import MOST_DRAWN, Section, sections
-from rlexp.reports.verdicts import counted, number
+from rlexp.reports.wording import counted, number
 
 MOST_TASKS = 500
 
@@ -43,7 +43,7 @@ def report(
     found = contests(table, references)
     if len(found) > MOST_TASKS + 1:
         raise RlexpError(f"A page holds {MOST_TASKS} tasks at most. Name fewer folders.")
-    drawn = [*([signals] if isinstance(signals, str) else signals)]
+    drawn = [signals] if isinstance(signals, str) else signals
     logs = Logs(table, [*drawn, *PHASES])
     parts = sections(found, logs, [*drawn, *PHASES])
     logged = {signal for part in parts for tables in part.curves.values() for signal in tables}
@@ -84,12 +84,19 @@ def _page(runs: pd.DataFrame, parts: list[Section], unreadable: list[str]) -> st
         lstrip_blocks=True,
     )
     templates.filters |= {"number": number, "counted": counted, "svg": figures.as_svg}
+    templates.filters["split_at"] = _split_at
     templates.tests["known"] = pd.notna
     templates.globals |= {"Ruler": Ruler, "GREY": figures.GREY, "MOST_DRAWN": MOST_DRAWN}
     with figures.styled():
         return templates.get_template("page.html").render(
             runs=runs, sections=parts, unreadable=unreadable, resamples=statistics.RESAMPLES
         )
+
+
+def _split_at(sentence: str, names: Iterable[str]) -> list[str]:
+    """Words and names by turns, so that the names can be set apart."""
+    patterns = [re.escape(name) for name in sorted(names, key=len, reverse=True) if name]
+    return re.split(f"({'|'.join(patterns)})", sentence) if patterns else [sentence]
 
 
 def _write_figures(parts: list[Section], folder: Path, format: str) -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rlexp.core.errors import RlexpError
 from rlexp.experiment.job_names import by_number
-from rlexp.reports.differences import Values, tasks_and_settings, text
+from rlexp.reports.differences import Values, agent_name, tasks_and_settings, text
 from rlexp.reports.finding import Found, find_runs
 from rlexp.reports.groups import group_names
 
@@ -60,11 +60,10 @@ def _labels(found: list[Found], tasks: list[str], settings: list[Values]) -> lis
     """Runs with equal settings are one experiment, whatever each of them was called."""
     keys = [(task, frozenset(row.items())) for task, row in zip(tasks, settings, strict=True)]
     labels: dict[Any, dict[str, str]] = {}
-    for key, run, row in zip(keys, found, settings, strict=True):
-        if key not in labels or "agent" in run.given:
-            # Variants share a class, so the file that was chosen says more.
-            agent = run.given.get("agent") or str(row.get("agent", "")).lower()
-            labels[key] = {"name": text(run.config.get("name", "")), "agent": str(agent)}
+    for key, run in sorted(
+        zip(keys, found, strict=True), key=lambda pair: "agent" not in pair[1].given
+    ):
+        labels.setdefault(key, {"name": text(run.config.get("name", "")), "agent": agent_name(run)})
     return [labels[key] for key in keys]
 
 

@@ -5,7 +5,6 @@ A resample is a row of weights, one for each run, so the scores are sorted only 
 each run's task: runs are redrawn within their task, and each task weighs the same.
 """
 
-from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +35,7 @@ def mean(values: Array, strata: Array) -> Estimate:
 
 
 def balanced_mean(scores: Array, strata: Array) -> float:
-    return fmean(fmean(scores[strata == task]) for task in np.unique(strata))
+    return float(_weighted_mean(_shares(strata)[np.newaxis], scores)[0])
 
 
 def profile(scores: Array, strata: Array, thresholds: Array) -> Estimate:
@@ -76,13 +75,18 @@ def _draws(count: int, rng: np.random.Generator) -> Array:
     return draws
 
 
+def _shares(strata: Array) -> Array:
+    """Each run's weight, which is 1 if all tasks have as many runs."""
+    _, tasks, counts = np.unique(strata, return_inverse=True, return_counts=True)
+    return counts.mean() / counts[tasks]
+
+
 def _weights(strata: Array) -> Array:
     rng = np.random.default_rng(0)
-    tasks, counts = np.unique(strata, return_counts=True)
     weights = np.empty((1 + RESAMPLES, len(strata)))
-    for task, count in zip(tasks, counts, strict=True):
-        weights[:, strata == task] = _draws(count, rng) * (counts.mean() / count)
-    return weights
+    for task, count in zip(*np.unique(strata, return_counts=True), strict=True):
+        weights[:, strata == task] = _draws(count, rng)
+    return weights * _shares(strata)
 
 
 def _running_total(weights: Array) -> Array:

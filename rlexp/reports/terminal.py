@@ -7,7 +7,7 @@ from rich.table import Column, Table
 
 from rlexp.reports import comparisons
 from rlexp.reports.contests import Contest, References, contests
-from rlexp.reports.verdicts import number, verdict
+from rlexp.reports.verdicts import verdict
 
 _MOST_ROWS = 20
 _UNBOUNDED = 10_000  # a file or pipe has no width to fold names at
@@ -38,9 +38,9 @@ def _table(contest: Contest) -> Table:
         table.add_row(
             "-" if pd.isna(row.rank) else str(row.rank),
             row.group,
-            number(row.iqm),
-            "-" if pd.isna(row.low) else f"{number(row.low)} to {number(row.high)}",
-            number(row.mean),
+            contest.written(row.iqm),
+            contest.span(row.low, row.high),
+            contest.written(row.mean),
             *(str(getattr(row, name)) for name in counts),
         )
     if len(ranking) > _MOST_ROWS:

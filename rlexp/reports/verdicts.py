@@ -1,12 +1,12 @@
 """The answer to "which is better?" in words, claiming no more than the runs show."""
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
 import pandas as pd
 
 from rlexp.reports.contests import Contest
+from rlexp.reports.wording import listed
 
 # With fewer, bootstrap intervals are far too narrow.
 FEWEST_RUNS = 5
@@ -28,9 +28,9 @@ def verdict(contest: Contest) -> Verdict:
         return Verdict("empty", "No run has a final score")
     leader, *others = contest.standings
     lead = contest.standings[leader]
-    score = f"an IQM {contest.measure} of {number(lead.value)}"
+    score = f"an IQM {contest.measure} of {contest.written(lead.value)}"
     if pd.notna(lead.low):
-        score += f" (95% interval {number(lead.low)} to {number(lead.high)})"
+        score += f" (95% interval {contest.span(lead.low, lead.high)})"
     few = [group for group in contest.standings if _has_too_few(contest, group)]
     caveats = _caveats(contest, leader, few)
     if not others:
@@ -43,11 +43,15 @@ def verdict(contest: Contest) -> Verdict:
         if contest.standings[group].low <= lead.high and lead.low <= contest.standings[group].high
     ]
     level = [group for group in others if contest.standings[group].value == lead.value]
-    leads = f"{leader} {f'is level with {_listed(level)}, at' if level else 'leads, with'} {score}."
+    leads = f"{leader} {f'is level with {listed(level)}, at' if level else 'leads, with'} {score}."
     if close:
-        reasons = [leads, f"Its interval overlaps that of {_listed(close)}."]
+        reasons = [leads]
+        if near := [group for group in close if group not in level]:
+            reasons.append(f"Its interval overlaps that of {listed(near)}.")
         if behind := [group for group in judged if group not in close]:
-            reasons.append(f"It is clearly ahead of {_listed(behind)}.")
+            reasons.append(f"It is clearly ahead of {listed(behind)}.")
+        if level:
+            reasons.append("The learning curves show which gets there sooner.")
         return Verdict("unclear", "No clear winner", (*reasons, *caveats))
     if few:
         return Verdict("too-few", "Too few seeds to tell", (leads, *caveats))
@@ -59,17 +63,6 @@ def verdict(contest: Contest) -> Verdict:
     return Verdict("clear", f"{leader} is best", (*reasons, *caveats))
 
 
-def number(value: float) -> str:
-    """Four significant digits, or more rather than an exponent."""
-    if math.isnan(value):
-        return "-"
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value + 0.0:.4g}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _has_too_few(contest: Contest, group: str) -> bool:
     runs = len(contest.samples[group][0])
     return runs < FEWEST_RUNS or contest.seeds(group) < FEWEST_ON_EACH_TASK
@@ -78,22 +71,16 @@ def _has_too_few(contest: Contest, group: str) -> bool:
 def _caveats(contest: Contest, leader: str, few: list[str]) -> list[str]:
     caveats = []
     if few:
-        who = "Every group" if len(few) == len(contest.standings) > 1 else _listed(few)
-        needed = f"{FEWEST_ON_EACH_TASK} on each task" if contest.scales else FEWEST_RUNS
-        verb = "have" if " and " in who and len(few) > 1 else "has"
-        caveats.append(f"{who} {verb} too few seeds for a sound interval: run at least {needed}.")
+        who = "any group" if len(few) == len(contest.standings) > 1 else listed(few)
+        needed = f"{FEWEST_ON_EACH_TASK} on each task" if contest.scales else str(FEWEST_RUNS)
+        caveats.append(f"There are too few seeds to judge {who}: run at least {needed}.")
     own = contest.runs[(contest.runs["group"] == leader) & (contest.runs["status"] != "repeated")]
     if lost := own["score"].isna().sum():
         caveats.append(f"{leader} has no score for {lost} of its {len(own)} runs.")
     if unranked := [
         group for group in contest.runs["group"].unique() if group not in contest.samples
     ]:
-        caveats.append(f"No run of {_listed(unranked)} has a score.")
+        caveats.append(f"No run of {listed(unranked)} has a score.")
     if contest.left_out:
-        caveats.append(f"Left out, for lack of a score on some task: {_listed(contest.left_out)}.")
+        caveats.append(f"Left out, for lack of a score on some task: {listed(contest.left_out)}.")
     return caveats
-
-
-def _listed(groups: list[str]) -> str:
-    names = groups if len(groups) <= 3 else [*groups[:2], f"{len(groups) - 2} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,23 @@
+"""Numbers and lists as a reader wants them."""
+
+import math
+from collections.abc import Sequence
+
+
+def number(value: float, beside: float = 0) -> str:
+    """Four significant digits, but no more decimals than that gives the number beside it."""
+    if math.isnan(value):
+        return "-"
+    size = max(abs(value), abs(beside))
+    if not 1e-4 <= size < 1e12:
+        return f"{value:z.4g}"
+    return f"{value:z,.{max(0, 3 - math.floor(math.log10(size)))}f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(names: Sequence[str]) -> str:
+    shown = names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
