@@ -10,6 +10,7 @@ import torch
 from rlexp.core.errors import RlexpError
 from rlexp.core.state import State
 from rlexp.experiment.files import replacing
+from rlexp.experiment.job_names import by_number
 
 FORMAT = 1
 _ARRAY = "__numpy__"
@@ -73,7 +74,7 @@ def _decode(value: Any) -> Any:
 
 def locate(path: str | Path) -> Path:
     """A checkpoint file itself, or a run folder's best one (its last, before any test)."""
-    path = Path(path).expanduser()
+    path = by_number(path)
     if not path.is_dir():
         return path
     for name in "checkpoints/best.pt", "checkpoints/last.pt":

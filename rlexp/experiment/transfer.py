@@ -8,6 +8,7 @@ from rlexp.agents.base import Agent
 from rlexp.core.errors import RlexpError
 from rlexp.experiment import checkpoints
 from rlexp.experiment.folder import RunFolder
+from rlexp.experiment.job_names import by_number
 from rlexp.learning.adam import Adam
 from rlexp.learning.parameters import Target
 from rlexp.networks.policy import Policy
@@ -20,7 +21,7 @@ def initialize_from(agent: Agent, source: str) -> str:
     A run folder gives its best policy, and the critics of its last checkpoint.
     """
     checkpoint = checkpoints.load(checkpoints.locate(source))
-    last = RunFolder(source).last
+    last = RunFolder(by_number(source)).last
     whole = checkpoints.load(last) if Path(last).exists() else checkpoint
     saved = whole.get("graph", {}).get("agent", {}) | {"policy": checkpoint["policy"]["weights"]}
     _check_same_inputs(agent.policy, checkpoint["policy"]["config"]["settings"], source)

@@ -62,6 +62,6 @@ def test_it_trains_shipped_and_own_presets_from_an_empty_folder(source, tmp_path
 
     returns = [
         json.loads((work / folder / "result.json").read_text())["test"]["return"]
-        for folder in ("shipped", "own/0", "own/1")
+        for folder in ("shipped", "own/0_agent=ppo", "own/1_agent=a2c")
     ]
     assert returns[0] > 0 > max(returns[1:])  # the pole pays for each step; the corridor charges
