@@ -7,6 +7,9 @@ from typing import Any
 _HOMES = {
     "train": "experiment.api",
     "resume": "experiment.api",
+    "sweep": "sweeps.api",
+    "report": "reports.page",
+    "load_runs": "reports.runs",
     "load_policy": "experiment.policies",
     "evaluate": "experiment.evaluation",
     "export": "experiment.exporting",

@@ -14,7 +14,16 @@ from rich.text import Text
 from rlexp.experiment.folder import Result
 from rlexp.graph.clock import Clock
 
-_SECONDS_BETWEEN_LINES = 10
+COMPILING = "Compiling the agent. Later runs of this network will reuse the build."
+SECONDS_BETWEEN_LINES = 10
+
+
+def error_console(quiet: bool = False) -> Console:
+    return Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
+
+
+def say(message: str) -> None:
+    error_console().print(message, soft_wrap=True)
 
 
 class Display:
@@ -22,7 +31,7 @@ class Display:
 
     def __init__(self, quiet: bool = False) -> None:
         self.quiet = quiet
-        self.console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
+        self.console = error_console(quiet)
         self._live = self.console.is_interactive and not quiet
         self._latest: dict[str, float] = {}
         self._line_at = monotonic()
@@ -32,12 +41,11 @@ class Display:
 
     @contextmanager
     def building(self) -> Iterator[None]:
-        message = "Compiling the agent. Later runs of this network will reuse the build."
         if self._live:
-            with self.console.status(message):
+            with self.console.status(COMPILING):
                 yield
         else:
-            self.say(message)
+            self.say(COMPILING)
             yield
 
     @contextmanager
@@ -51,7 +59,7 @@ class Display:
 
     def write(self, step: int, values: Mapping[str, float]) -> None:
         self._latest |= values
-        overdue = not self._live and monotonic() - self._line_at > _SECONDS_BETWEEN_LINES
+        overdue = not self._live and monotonic() - self._line_at > SECONDS_BETWEEN_LINES
         if "test/return" in values or overdue:
             self._line_at = monotonic()
             self.say(self._status())
@@ -84,8 +92,8 @@ def summary(result: Result) -> str:
     folder = shlex.quote(str(result.folder))
     rows = {"Run": str(result.folder)}
     if result.test:
-        rows["Final test"] = f"{_scores(result.test)} (best.pt, step {result.best_step:,})"
-        rows[""] = f"{_scores(result.test_last)} (last.pt)"
+        rows["Final test"] = f"{scores(result.test)} (best.pt, step {result.best_step:,})"
+        rows[""] = f"{scores(result.test_last)} (last.pt)"
     rows["Curves"] = f"tensorboard --logdir {folder}"
     if result.status == "finished":
         rows["Score"] = f"rlexp evaluate {folder}"
@@ -100,5 +108,5 @@ def summary(result: Result) -> str:
     return "\n".join([heading, *(f"  {label:<11}{text}" for label, text in rows.items())])
 
 
-def _scores(means: Mapping[str, float]) -> str:
+def scores(means: Mapping[str, float]) -> str:
     return ", ".join(f"{name} {value:.5g}" for name, value in means.items())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -16,9 +17,13 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from rlexp.core.errors import RlexpError
+from rlexp.core.settings import TARGET
 from rlexp.experiment import catalogue
+from rlexp.experiment.config import merged
 
-# Hydra composes configs here but launches nothing, so most of its settings would have no effect.
+LAUNCHER = "hydra/launcher"
+BROUGHT = ("memory", "exploration")  # by an agent
+# Hydra composes configs here but does not run the program, so most of its settings have no effect.
 _HYDRA_IN_USE = (
     "hydra.run.dir",
     "hydra.sweep.dir",
@@ -31,16 +36,63 @@ _HYDRA_IN_USE = (
 _HYDRA_AS_IT_IS = (("hydra.job.chdir", False), ("hydra.output_subdir", None))
 
 
-def load(choices: dict[str, str]) -> DictConfig:
-    """The root config with these files picked, by group or as the "preset"."""
-    for group, name in choices.items():
-        _check_exists(group, name)
+@dataclass
+class _Notes:
+    """What Hydra is not left to merge. The strongest come first: it reads a file before those
+    that the file extends.
+    """
+
+    picks: list[tuple[str, str]] = field(default_factory=list)  # groups and names
+    launcher_values: dict[str, Any] = field(default_factory=dict)
+
+    def __deepcopy__(self, memo: Any) -> "_Notes":
+        return self  # Hydra reads through copies of its sources
+
+    def launcher(self) -> str | None:
+        return next((name for group, name in self.picks if group == LAUNCHER), None)
+
+
+def config_loader(notes: _Notes | None = None) -> ConfigLoaderImpl:
     loader = ConfigLoaderImpl(create_config_search_path(None))
     folders = [root / "conf" for root in catalogue.roots()] + catalogue.roots()
-    loader.repository.sources[:0] = [_Folder("rlexp", f"file://{folder}") for folder in folders]
+    loader.repository.sources[:0] = [_Folder(folder, notes or _Notes()) for folder in folders]
+    return loader
+
+
+def load_launcher(name: str) -> DictConfig:
+    whole = config_loader().load_configuration(None, [f"{LAUNCHER}='{name}'"], RunMode.RUN)
+    OmegaConf.set_struct(whole.hydra.launcher, False)  # some settings take keys of any name
+    return whole.hydra.launcher
+
+
+def load(choices: dict[str, str], with_adjusted: bool = True) -> DictConfig:
+    """The root config with these files picked, by group or as the "preset".
+
+    A memory or exploration file that names no class adjusts the part that it displaces, whose
+    values are left out unless `with_adjusted`. hydra.launcher holds only what files set, so that
+    loading needs no plugin.
+    """
+    files = {group: name for group, name in choices.items() if group != LAUNCHER}
+    for group, name in files.items():
+        _check_exists(group, name)
+    notes = _Notes(list(files.items()))
+    loader = config_loader(notes)
+    whole = _put_together(loader, files)
+    for group, name in dict.fromkeys(notes.picks) if with_adjusted else ():
+        if group in BROUGHT and OmegaConf.is_dict(whole.get(group)) and TARGET not in whole[group]:
+            displaced = loader.load_configuration(f"{group}/{name}", [], RunMode.RUN)
+            whole[group] = merged(*(OmegaConf.to_container(c[group]) for c in (displaced, whole)))
+    launcher = choices.get(LAUNCHER) or notes.launcher() or "basic"
+    whole.hydra.runtime.choices[LAUNCHER] = launcher
+    whole.hydra.launcher = None  # forgets the basic launcher's schema
+    whole.hydra.launcher = notes.launcher_values if notes.launcher() in (launcher, None) else {}
+    return whole
+
+
+def _put_together(loader: ConfigLoaderImpl, files: dict[str, str]) -> DictConfig:
     lines = [
         f"{'presets@_global_' if group == 'preset' else group}='{name}'"
-        for group, name in choices.items()
+        for group, name in files.items()
     ]
     try:
         whole = loader.load_configuration("config", lines, RunMode.RUN)
@@ -63,17 +115,42 @@ def load(choices: dict[str, str]) -> DictConfig:
 class _Folder(FileConfigSource):
     """Reads each file, and names it in whatever is wrong."""
 
+    def __init__(self, folder: Path, notes: _Notes) -> None:
+        super().__init__("rlexp", f"file://{folder}")
+        self.notes = notes
+
     def load_config(self, config_path: str) -> ConfigResult:
         path = Path(self.path, self._normalize_file_name(config_path))
         try:
             result = super().load_config(config_path)
             _tidy(result.config, is_root=config_path == "config")
+            self._take_notes(result.config)
         except (OSError, ValueError, yaml.YAMLError, RlexpError) as error:
             reason = "it is not UTF-8 text." if isinstance(error, UnicodeError) else error
             raise RlexpError(f"Cannot read {path}: {reason}") from None
         if config_path.startswith("presets/"):  # also one that a preset in another folder extends
             result.header["package"] = "_global_"
         return result
+
+    def _take_notes(self, file: Any) -> None:
+        values: Any = OmegaConf.to_container(file)
+        defaults = values.get("defaults", [])
+        self.notes.picks += [pick for entry in defaults for pick in _picks(entry)]
+        if defaults:
+            file.defaults = [entry for entry in defaults if LAUNCHER not in dict(_picks(entry))]
+        if "launcher" in values.get("hydra", {}):
+            own = values["hydra"]["launcher"] or {}
+            self.notes.launcher_values = merged(own, self.notes.launcher_values)
+            del file.hydra.launcher
+
+
+def _picks(entry: Any) -> list[tuple[str, str]]:
+    """The group and the name in a line of a defaults list, if it picks a file."""
+    return [
+        (re.sub(r"^(override |optional |/)*|@.*", "", str(key)), name)
+        for key, name in (entry.items() if isinstance(entry, dict) else ())
+        if isinstance(name, str)
+    ]
 
 
 def _tidy(file: Any, is_root: bool) -> None:
@@ -90,7 +167,7 @@ def _tidy(file: Any, is_root: bool) -> None:
         check_has_effect(key, value)
     for pick in picks:
         if "hydra/" in pick:
-            check_has_effect(pick.split()[-1], None)
+            check_has_effect(pick.split()[-1].lstrip("/"), None)
     for group in *catalogue.GROUPS, "test_environment", "hydra":
         if values.get(group, ...) is None:  # its lines are commented out, which erases nothing
             del file[group]
@@ -107,10 +184,16 @@ def _leaves(values: Any, path: str) -> Iterator[tuple[str, Any]]:
 
 
 def check_has_effect(key: str, value: Any) -> None:
+    if key == "hydra.launcher" and not isinstance(value, dict | None):
+        raise RlexpError(f"A launcher is picked with a slash, as {LAUNCHER}={value}.")
+    if key == LAUNCHER or f"{key}.".startswith("hydra.launcher."):
+        return
+    if re.match("hydra[./]sweeper", key):
+        raise RlexpError(f"{key} would have no effect. To search for settings, use `rlexp search`.")
     if key not in _HYDRA_IN_USE and (key, value) not in _HYDRA_AS_IT_IS:
         raise RlexpError(
-            f"{key} would have no effect. Of Hydra's settings, rlexp takes those that name "
-            "folders: hydra.run.dir, hydra.sweep.dir and hydra.sweep.subdir."
+            f"{key} would have no effect. Of Hydra's settings, rlexp takes the launcher's and "
+            "those that name folders: hydra.run.dir, hydra.sweep.dir and hydra.sweep.subdir."
         )
 
 

@@ -13,7 +13,9 @@ from rlexp.environments.classic_control import Acrobot, CartPole
 from rlexp.experiment import catalogue
 from rlexp.experiment.composing import amend, compose, compose_sweep
 from rlexp.experiment.overrides import parse
+from rlexp.exploration.epsilon_greedy import EpsilonGreedy
 from rlexp.graph.durations import Duration
+from rlexp.memories.replay import ReplayMemory
 from tests.support.working_folder import PICKS, write
 
 TUNED = """
@@ -175,6 +177,49 @@ class TestPicksBesideAPreset:
         assert (schedule.keep_checkpoints, schedule.test_episodes) == (2, 5)
 
 
+class TestFilesThatAdjustAPart:
+    @pytest.fixture(autouse=True)
+    def _files(self):
+        write("conf/memory/small.yaml", "capacity: 5")
+        write("conf/exploration/bold.yaml", "epsilon: 0.9")
+
+    @pytest.mark.parametrize("agent", ["dqn", "sac"])
+    def test_a_file_without_a_class_adjusts_what_the_agent_brings(self, agent):
+        write("presets/mine.yaml", "defaults:\n- override /agent: dqn\n- override /memory: small")
+        plain = config(f"environment=pendulum agent={agent} memory.capacity=5").memory
+        assert config(f"environment=pendulum agent={agent} memory=small").memory == plain
+        assert (
+            config(f"environment=pendulum preset=tuned agent={agent} memory=small").memory == plain
+        )
+        assert config("environment=pendulum preset=mine").memory.settings.capacity == 5
+
+    def test_it_wins_over_the_presets_values_and_keeps_its_class(self):
+        write("mine.py", f"from {EpsilonGreedy.__module__} import *\nclass Own(EpsilonGreedy): ...")
+        write("conf/exploration/own.yaml", "_target_: mine.Own")
+        write("presets/more.yaml", "defaults:\n- tuned\n- override /exploration: own")
+        exploration = config("preset=more exploration=bold").exploration
+        assert (exploration.name, exploration.settings.epsilon(0)) == ("mine.Own", 0.9)
+
+    def test_a_variant_of_an_agent_brings_its_parts_over_the_presets(self, caplog):
+        variant = """
+            defaults:
+              - dqn
+              - override /memory@_global_.memory: small
+              - override /exploration@_global_.exploration: greedy
+              - _self_
+            n_step: 3
+            hidden: [9]
+        """
+        write("conf/agent/variant.yaml", variant)
+        mixed = config("preset=tuned agent=variant")
+        agent = mixed.agent.settings
+        assert (agent.n_step, agent.hidden, agent.gamma(0)) == (3, (9,), 0.5)
+        assert (mixed.memory.target, mixed.memory.settings.capacity) == (ReplayMemory, 5)
+        assert mixed.exploration.name.endswith(".Greedy")
+        assert "Leaving out the preset's exploration.epsilon: variant has none." in caplog.text
+        assert config("environment=cartpole agent=variant").memory == mixed.memory
+
+
 class TestOwnFiles:
     @pytest.mark.parametrize("start", ["", "# @package _global_\n", "\ufeff# Notepad\r\n", "---\n"])
     def test_a_preset_needs_no_header(self, start):
@@ -235,7 +280,7 @@ class TestOwnFiles:
             ("defaults: [mine]", "lists itself"),
             (PICKS.replace("cartpole", "cartpol"), "Could not find 'environment/cartpol'"),
             (PICKS + "hydra: {job: {chdir: true}}", "hydra.job.chdir would have no effect"),
-            ("defaults:\n  - override /hydra/launcher: joblib", "launcher would have no effect"),
+            ("defaults:\n  - override /hydra/sweeper: optuna", "sweeper would have no effect"),
         ],
     )
     def test_a_faulty_preset_is_explained(self, content, message):
@@ -263,7 +308,7 @@ class TestFolders:
 
     @pytest.mark.parametrize(
         "override",
-        ["hydra.job.chdir=true", "hydra/launcher=joblib", "hydra.mode=MULTIRUN", "hydra.run.dr=a"],
+        ["hydra.job.chdir=true", "hydra/sweeper=optuna", "hydra.mode=MULTIRUN", "hydra.run.dr=a"],
     )
     def test_hydra_settings_without_effect_are_refused(self, override):
         assert f"{override.split('=')[0]} would have no effect" in refusal(
@@ -278,7 +323,9 @@ class TestFolders:
 class TestSweeps:
     def test_each_combination_gets_a_numbered_folder_under_one_root(self):
         jobs = compose_sweep(["preset=tuned", "seed=range(2)", "agent.hidden=[4],[4,4]"])
-        assert [(j.config.seed, j.config.agent.settings.hidden, j.folder.name) for j in jobs] == [
+        assert [
+            (j.config.seed, j.config.agent.settings.hidden, j.folder.name[0]) for j in jobs
+        ] == [
             (0, (4,), "0"),
             (0, (4, 4), "1"),
             (1, (4,), "2"),
@@ -296,6 +343,8 @@ class TestSweeps:
         ("line", "message"),
         [
             ("seed=range(0)", "no values"),
+            ("seed=range(1000000000)", "up to 10,000 jobs"),
+            ("seed=range(101) agent.n_step=range(1,101)", "up to 10,000 jobs"),
             ("agent.lr=interval(0,1)", "no values"),
             ("seed=1,2 hydra.sweep.subdir=same", "share a folder"),
         ],
