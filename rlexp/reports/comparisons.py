@@ -11,7 +11,7 @@ from rlexp.reports.groups import telling_keys, written
 
 CONTENDERS = 8  # so many of the best groups get a colour, and are all compared with each other
 _THRESHOLDS = 100
-_MOST_VALUES = 8  # a numeric setting with more is cut into quarters
+_MOST_VALUES = 10  # a numeric setting with more is cut into quarters
 
 
 def ranking(contest: Contest) -> pd.DataFrame:

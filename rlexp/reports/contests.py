@@ -84,6 +84,7 @@ def contests(runs: pd.DataFrame, references: References | None = None) -> list[C
     """One for each task, after one over all tasks if that has something to say."""
     if runs.empty:
         raise RlexpError("There are no runs to compare.")
+    runs = runs.reset_index(drop=True).astype({"group": str})  # the frame may be a user's own
     known = runs[runs["group"] != ""]  # the others' configs are damaged
     if known.empty:
         return [Contest("unknown task", runs)]

@@ -65,6 +65,9 @@ class Logs:
         if name not in logged or (axis and axis not in logged):
             return None
         steps, values = logged[name]
+        if (end := max(series.x[-1] for series in logged.values())) > steps[-1]:
+            # The run went on, though none of its later episodes ended.
+            steps, values = np.append(steps, end), np.append(values, values[-1])
         return Series(np.interp(steps, *logged[axis]) if axis else steps, values)
 
     def _read_file(self, folder: str) -> dict[str, Series]:

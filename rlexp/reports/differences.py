@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rlexp.reports.finding import Found
+from rlexp.reports.finding import Found, KeyPath
 
 _TARGET = "_target_"
 _BOOKKEEPING = (
@@ -26,7 +26,9 @@ Values = dict[str, Any]  # by dotted key; each is a number or text
 
 
 def tasks_and_settings(runs: Sequence[Found]) -> tuple[list[str], list[Values]]:
-    tasks, methods = zip(*(_split(run.config) for run in runs), strict=True)
+    tasks, methods = zip(
+        *(_split(_seedless(run.config, run.seed_paths)) for run in runs), strict=True
+    )
     swept = frozenset().union(*{run.swept for run in runs})
     ignored = tuple(f"{key}." for key in (*_BOOKKEEPING, *_SPEED) if key not in swept & {*_SPEED})
     settings = [
@@ -70,6 +72,17 @@ def _is_flag(value: Any) -> bool:
 
 def _class_name(target: Any) -> str:
     return str(target).rpartition(".")[2]
+
+
+def _seedless(value: Any, seed_paths: frozenset[KeyPath], path: KeyPath = ()) -> Any:
+    """A setting such as environment.kwargs.seed=${seed} tells runs apart no more than the seed."""
+    if path in seed_paths:
+        return "(by seed)"
+    if isinstance(value, dict):
+        return {key: _seedless(item, seed_paths, (*path, key)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_seedless(item, seed_paths, (*path, place)) for place, item in enumerate(value)]
+    return value
 
 
 def _split(config: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

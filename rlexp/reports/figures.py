@@ -56,13 +56,14 @@ def styled() -> Iterator[None]:
 
 def curves(table: pd.DataFrame, colors: Colors, over: str, label: str) -> Figure:
     figure, axes = _blank(_AXIS_LABELS[over], label)
-    for group, own in table.groupby("group", sort=False):
+    for group, own in _best_on_top(table):
         x, y = own["x"].to_numpy(), own["mean"].to_numpy()
         style = _band(axes, x, own, colors.get(group))
         going = (own["ended"] == 0).sum()
         axes.plot(x[:going], y[:going], markevery=max(1, going // 8), **style)
         if going < len(x):
-            axes.plot(x[going - 1 :], y[going - 1 :], **style | {"ls": (0, (2, 1.2)), "marker": ""})
+            style.update(linestyle=(0, (2, 1.2)), marker="")
+            axes.plot(x[going - 1 :], y[going - 1 :], **style)
     axes.set_xlim(left=0)
     if table["x"].max() >= 10_000:
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -73,7 +74,7 @@ def profiles(table: pd.DataFrame, colors: Colors, measure: str, sign: int) -> Fi
     figure, axes = _blank(measure, f"runs that score {'higher' if sign > 0 else 'lower'}")
     worst, best = table["threshold"].iloc[[0, -1]]
     margin = sign * (abs(best - worst) or abs(best) or 1) / 25
-    for group, own in table.groupby("group", sort=False):
+    for group, own in _best_on_top(table):
         x = np.r_[worst - margin, own["threshold"], best + margin]
         share = {name: np.r_[1, own[name], 0] for name in ("share", "low", "high")}
         style = _band(axes, x, share, colors.get(group), step="post")
@@ -132,6 +133,10 @@ def _saved(figure: Figure, format: str, **options: Any) -> bytes:
 def _blank(x_label: str, y_label: str, height: float = _SIZE[1]) -> tuple[Figure, Axes]:
     figure = Figure((_SIZE[0], height), layout="constrained")
     return figure, figure.add_subplot(xlabel=_wrapped(x_label, 70), ylabel=_wrapped(y_label))
+
+
+def _best_on_top(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    return reversed(list(table.groupby("group", sort=False)))
 
 
 def _band(axes: Axes, x: Any, ends: Any, color: str | None, **options: Any) -> dict[str, Any]:

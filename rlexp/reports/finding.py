@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +19,8 @@ _SWEEP = "sweep.json"
 _SIGNS_OF_A_RUN = {"config.yaml", "run.json", "result.json", "signals.csv"}
 _WRONG_SHAPE = (AttributeError, KeyError, TypeError, ValueError)
 
+KeyPath = tuple[str | int, ...]
+
 
 @dataclass
 class Found:
@@ -29,6 +32,7 @@ class Found:
     started: str = ""
     given: dict[str, str] = field(default_factory=dict)  # the overrides and choices, by key
     swept: frozenset[str] = frozenset()  # the keys that vary in its sweep
+    seed_paths: frozenset[KeyPath] = frozenset()  # the values that its sweep derives from the seed
 
 
 def find_runs(folders: Iterable[Path]) -> list[Found]:
@@ -81,9 +85,24 @@ def _planned_jobs(sweep: Path) -> list[Found]:
     except (OSError, *_WRONG_SHAPE):
         return [Found(sweep, "damaged", f"{sweep / _SWEEP} is not a readable list of jobs.")]
     swept = frozenset(key for job in jobs for key, _ in job.given.items() - jobs[0].given.items())
+    replicas: dict[Any, list[Found]] = defaultdict(list)
     for job in jobs:
-        job.swept = swept
+        replicas[frozenset((job.given | {"seed": ""}).items())].append(job)
+    for first, *others in replicas.values():
+        paths = frozenset(path for job in others for path in _unequal(first.config, job.config))
+        for job in first, *others:
+            job.swept, job.seed_paths = swept, paths
     return jobs
+
+
+def _unequal(ours: Any, theirs: Any, path: KeyPath = ()) -> Iterator[KeyPath]:
+    if isinstance(ours, list) and isinstance(theirs, list):
+        ours, theirs = dict(enumerate(ours)), dict(enumerate(theirs))
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        for key in ours.keys() & theirs.keys():
+            yield from _unequal(ours[key], theirs[key], (*path, key))
+    elif ours != theirs:
+        yield path
 
 
 def _keyed(overrides: Iterable[str]) -> dict[str, str]:

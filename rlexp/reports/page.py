@@ -69,7 +69,9 @@ class Ruler:
     def spanning(cls, values: Sequence[float]) -> "Ruler":
         low, high = (np.nanmin(values), np.nanmax(values)) if len(values) else (0, 1)
         margin = (low == high) * (abs(high) / 100 or 1)
-        return cls(list(MaxNLocator(4).tick_values(low - margin, high + margin)))
+        return cls(
+            list(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(low - margin, high + margin))
+        )
 
     def at(self, value: float) -> str:
         return f"{(value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]):.1%}"

@@ -5,7 +5,7 @@ A resample is a row of weights, one for each run, so the scores are sorted only 
 each run's task: runs are redrawn within their task, and each task weighs the same.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,9 +16,11 @@ CONFIDENCE = 0.95
 
 
 class Estimate(NamedTuple):
-    value: Array
-    low: Array  # both ends are NaN if a task has only one run, whose spread is unknown
-    high: Array
+    """Numbers, or arrays of them. The ends are NaN if a task has only one run."""
+
+    value: Any
+    low: Any
+    high: Any
 
 
 def iqm(scores: Array, strata: Array) -> Estimate:

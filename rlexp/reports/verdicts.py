@@ -36,19 +36,18 @@ def verdict(contest: Contest) -> Verdict:
     if not others:
         return Verdict("alone", f"{leader} has {score}", ("It has no rival here.", *caveats))
 
-    judged = [group for group in others if group not in few and leader not in few]
-    close = [
-        group
-        for group in judged
-        if contest.standings[group].low <= lead.high and lead.low <= contest.standings[group].high
-    ]
+    judged = (
+        [] if leader in few else [group for group in others if not _has_too_few(contest, group)]
+    )
+    behind = [group for group in judged if _is_clear_of(contest, leader, group)]
+    close = [group for group in judged if not _is_clear_of(contest, leader, group)]
     level = [group for group in others if contest.standings[group].value == lead.value]
     leads = f"{leader} {f'is level with {listed(level)}, at' if level else 'leads, with'} {score}."
     if close:
         reasons = [leads]
-        if near := [group for group in close if group not in level]:
+        if near := [group for group in close if contest.standings[group].value != lead.value]:
             reasons.append(f"Its interval overlaps that of {listed(near)}.")
-        if behind := [group for group in judged if group not in close]:
+        if behind:
             reasons.append(f"It is clearly ahead of {listed(behind)}.")
         if level:
             reasons.append("The learning curves show which gets there sooner.")
@@ -61,6 +60,11 @@ def verdict(contest: Contest) -> Verdict:
         f"One of its runs beats one of the runner-up, {others[0]}, {chance:.0%} of the time.",
     ]
     return Verdict("clear", f"{leader} is best", (*reasons, *caveats))
+
+
+def _is_clear_of(contest: Contest, leader: str, group: str) -> bool:
+    ours, theirs = contest.standings[leader], contest.standings[group]
+    return bool(ours.low > theirs.high if contest.sign > 0 else ours.high < theirs.low)
 
 
 def _has_too_few(contest: Contest, group: str) -> bool:

@@ -12,6 +12,7 @@ from rlexp.experiment.folder import RunFolder
 from rlexp.reports import finding, load_runs, ranking, write_csv
 from tests.support.made_up_runs import DQN, PPO, config_with
 from tests.support.runs import SMALL_AGENTS
+from tests.support.working_folder import TINY_PPO, write
 
 
 def groups(made):
@@ -70,6 +71,14 @@ def test_a_swept_backend_does(made):
     jobs = {"backend": "eager"}, {"backend": "compiled"}
     write_sweep(made.root, *jobs)
     assert groups(made) == ["backend=eager", "backend=compiled"]
+
+
+def test_a_setting_that_follows_the_seed_makes_no_group_or_task(cli):
+    write("mine.py", "import rlexp\nclass Idle(rlexp.Callback):\n    def __init__(self, n): ...")
+    following = "callbacks=[{_target_:mine.Idle,n:${seed}}]", "environment.max_steps=1${seed}"
+    assert cli("-m", *TINY_PPO, *following, "seed=0,1", "hydra.sweep.dir=sweep").status == 0
+    table = ranking(load_runs("sweep"))
+    assert table[["task", "group", "seeds"]].to_numpy().tolist() == [["CartPole", "agent=ppo", 2]]
 
 
 def test_a_rate_and_a_ramp_differ(made):

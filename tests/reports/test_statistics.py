@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rlexp.reports import statistics
+from rlexp.reports.verdicts import FEWEST_RUNS
 
 RLIABLE = json.loads(Path(__file__).with_name("rliable.json").read_text())
 scores = st.lists(st.integers(-20, 20), min_size=2, max_size=30).map(lambda s: np.array(s, float))
@@ -61,6 +62,16 @@ def test_a_task_with_more_seeds_weighs_no_more():
     assert statistics.iqm(values, tasks).value == pytest.approx(5)
     assert statistics.balanced_mean(values, tasks) == 5
     assert statistics.profile(values, tasks, np.array([1])).value == pytest.approx([0.5])
+
+
+@pytest.mark.full
+def test_equal_groups_seldom_get_intervals_that_do_not_overlap():
+    def false_alarms(seeds):
+        pairs = np.random.default_rng(0).normal(size=(1000, 2, seeds))
+        estimates = [[statistics.iqm(*one_task(each)) for each in pair] for pair in pairs]
+        return np.mean([x.low > y.high or y.low > x.high for x, y in estimates])
+
+    assert false_alarms(FEWEST_RUNS) < 0.05 < false_alarms(3)
 
 
 def test_one_seed_has_no_interval():

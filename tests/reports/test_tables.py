@@ -32,6 +32,13 @@ def test_equal_groups_share_a_rank(made):
     assert list(ranking(load_runs(made.root))["rank"]) == [1, 1, 3]
 
 
+def test_a_frame_can_be_regrouped(made):
+    made.seeds([1, 5], A)
+    made.seeds([3, 7], B)
+    runs = load_runs(made.root)
+    assert rows(ranking(runs.assign(group=runs["seed"])), "group iqm") == [["1", 6], ["0", 2]]
+
+
 def test_lower_can_be_better(made):
     made.seeds([3, 5], A | LOWEST)
     made.seeds([1, 4], B | LOWEST)
@@ -102,6 +109,14 @@ def test_a_run_that_stops_early_stays_in_its_curve(made):
     assert rows(learning_curves(runs).tail(1), "low high runs") == [[4, 10, 2]]
     assert list(learning_curves(runs, over="episodes")["x"]) == [10, 15, 20, 30, 40]
     assert list(learning_curves(runs, over="seconds")["x"]) == [1, 1.5, 2, 3, 4]
+
+
+def test_a_run_has_not_ended_just_because_it_logs_no_episode(made):
+    folder = made.one(10)
+    with (folder / "signals.csv").open("a") as file:
+        file.write("300,count/episodes,20\n")
+    made.one(10, {"seed": 1}, curve={100: 0, 300: 10})
+    assert list(learning_curves(load_runs(made.root))["ended"]) == [0, 0, 0]
 
 
 HIGH, LOW = [10, 11, 12, 13, 14], [0, 1, 2, 3, 4]
