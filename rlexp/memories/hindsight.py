@@ -8,6 +8,7 @@ import numpy as np
 
 from rlexp.core.context import Context
 from rlexp.core.errors import RlexpError
+from rlexp.core.spaces import Leaf
 from rlexp.core.steps import Observation
 from rlexp.core.trees import Array
 from rlexp.memories.ring import Ring
@@ -25,11 +26,17 @@ class Hindsight:
                 f"desired_goal, not {context.spaces.observation_space}."
             )
         self.leaf, self.judge = leaves[DESIRED], context.judge
-        if leaves[ACHIEVED].shape != self.leaf.shape:
-            raise RlexpError("Hindsight needs achieved_goal and desired_goal to have one shape.")
+        if _kind(leaves[ACHIEVED]) != _kind(self.leaf):
+            raise RlexpError(
+                "Hindsight needs achieved_goal and desired_goal to be of one kind and shape, not "
+                f"{leaves[ACHIEVED].space} and {self.leaf.space}."
+            )
         self.strategy = strategy
+        blank = self.leaf.raw(context.spaces.blank_observation(1)[DESIRED])
+        self.judge(blank, blank)  # so that an environment that cannot is refused now
 
     def goals(self, ring: Ring, rows: Array, rng: np.random.Generator) -> Array:
+        """For each row, what a step of its episode achieved. The future includes its own step."""
         start = ring.backwards(rows)[0] if self.strategy == "episode" else rows
         source, steps = ring.forwards(start)
         if self.strategy != "final":
@@ -37,12 +44,16 @@ class Hindsight:
         return _achieved(ring, source)
 
     def outcomes(self, ring: Ring, paths: Array, goals: Array) -> tuple[Array, Array]:
-        """The rewards and terminations along paths, [rows, steps], with a goal for each."""
-        pairs = _achieved(ring, paths.ravel()), goals.repeat(paths.shape[1], axis=0)
+        """The rewards and terminations along paths of one row or more, with a goal for each."""
+        pairs = _achieved(ring, paths.ravel()), goals.repeat(paths.size // len(goals), axis=0)
         reward, terminated = self.judge(*map(self.leaf.raw, pairs))
         if terminated is None:
             terminated = ring.rows.terminated[paths]
         return np.reshape(reward, paths.shape), np.reshape(terminated, paths.shape)
+
+
+def _kind(leaf: Leaf) -> object:
+    return leaf.shape, leaf.dtype, leaf.sizes, np.asarray(leaf.first).tolist()
 
 
 def _achieved(ring: Ring, rows: Array) -> Array:

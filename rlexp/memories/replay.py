@@ -1,5 +1,6 @@
 """The replay memory. Priorities, balance, whole episodes and hindsight are options that combine."""
 
+import logging
 import math
 from collections.abc import Callable
 from typing import Literal
@@ -17,7 +18,10 @@ from rlexp.memories.hindsight import DESIRED, Hindsight, Strategy
 from rlexp.memories.ring import NO_ROW, Ring
 from rlexp.memories.samplers import Classes, Priorities, Sampler
 
+log = logging.getLogger(__name__)
+
 _LEAST_ERROR = 1e-6  # so that no row is left out for good
+_MOST_CLASSES = 100_000
 
 
 class ReplayMemory(Ring):
@@ -49,17 +53,9 @@ class ReplayMemory(Ring):
         self.rng = context.rng("memory")
         self.prioritized = settings.draw == "prioritized"
         self.whole_episodes = settings.whole_episodes or bool(settings.hindsight)
-        self.sampler: Sampler | None = None
-        if settings.draw == "balanced":
-            by_action = settings.balance_by == "action"
-            if by_action and not isinstance(self.spaces.actions, DiscreteActions):
-                raise RlexpError(
-                    "Balancing by action needs discrete actions. Try memory.balance_by=reward."
-                )
-            self.sampler = Classes(self._action_of if by_action else self._reward_sign_of)
-        elif self.prioritized or self.whole_episodes:
-            self.sampler = Priorities(self.capacity)
+        self.sampler = self._choose_sampler()
         self.hindsight = Hindsight(context, settings.hindsight) if settings.hindsight else None
+        _note_idle_settings(settings)
 
     @property
     def ready(self) -> bool:
@@ -71,11 +67,16 @@ class ReplayMemory(Ring):
         if self.sampler is None:
             return
         rows = self.recent()
-        self.sampler.evict(rows)
-        if self.whole_episodes:
-            self._admit_episodes(rows[self.latest == NO_ROW])
-        else:
+        if not self.whole_episodes:
             self.sampler.admit(rows)
+            return
+        self.sampler.evict(rows)
+        self._admit_episodes(rows[self.latest == NO_ROW])
+        if self.added - self.copies < self.capacity <= self.added and not self.ready:
+            log.warning(
+                "The memory is full, but nothing is learned until an episode ends. To end them "
+                "sooner, give environment.max_steps."
+            )
 
     def cut_episodes(self) -> None:
         if self.whole_episodes:
@@ -90,12 +91,10 @@ class ReplayMemory(Ring):
     def weights(self, rows: Array, progress: float) -> Array:
         """Importance weights. In each batch, along the last axis, the highest is 1."""
         if not (self.prioritized and self.ready):
-            return np.ones(rows.shape, np.float32)
+            return _ones(rows.shape)
         assert isinstance(self.sampler, Priorities)
-        priorities = self.sampler.of(rows)
-        return (priorities.min(-1, keepdims=True) / priorities) ** self.settings.importance(
-            progress
-        )
+        priorities, importance = self.sampler.of(rows), self.settings.importance(progress)
+        return (priorities.min(-1, keepdims=True) / priorities) ** importance
 
     def prioritize(self, rows: Array, errors: Array) -> None:
         assert isinstance(self.sampler, Priorities)
@@ -106,22 +105,46 @@ class ReplayMemory(Ring):
         self, rows: Array, gamma: float, n_step: int, filter_rewards: Callable[[Array], Array]
     ) -> Batch:
         """Look `n_step` steps ahead of each row, or as far as its episode goes."""
-        stored = self.rows
-        paths, real = self.paths(rows, n_step) if n_step > 1 else (rows[..., None], None)
+        stored, goals = self.rows, None
+        paths, real = self.paths(rows, n_step) if n_step > 1 else (rows, None)
         reward, terminated = stored.reward.take(paths), stored.terminated.take(paths)
-        hindsight, goals = self.hindsight, None
-        if hindsight and (new := self.rng.random(rows.shape) < self.settings.hindsight_share).any():
-            goals = hindsight.goals(self, rows[new], self.rng)
-            reward[new], terminated[new] = hindsight.outcomes(self, paths[new], goals)
+        if self.hindsight:
+            new = self.rng.random(rows.shape) < self.settings.hindsight_share
+            if new.any():
+                goals = self.hindsight.goals(self, rows[new], self.rng)
+                reward[new], terminated[new] = self.hindsight.outcomes(self, paths[new], goals)
         reward, discount, last = _sum_up(paths, real, filter_rewards(reward), terminated, gamma)
 
         observation = self.read(stored.observation, rows)
         next_observation = self.read(stored.next_observation, last)
         if goals is not None:
             observation[DESIRED][new] = next_observation[DESIRED][new] = goals
-        action, extras = stored.action.take(rows, axis=0), take(stored.extras, rows)
-        weight = np.ones(rows.shape, np.float32)
+        action, weight = stored.action.take(rows, 0), _ones(rows.shape)
+        extras = take(stored.extras, rows) if stored.extras else {}
         return Batch(observation, action, reward, discount, next_observation, weight, extras)
+
+    def _choose_sampler(self) -> Sampler | None:
+        if self.settings.draw == "balanced":
+            self._claim(Classes.row_bytes)
+            return Classes(self.capacity, self._classifier())
+        if self.prioritized or self.whole_episodes:  # without updates, priorities stay equal
+            self._claim(Priorities.row_bytes)
+            return Priorities(self.capacity)
+        return None
+
+    def _classifier(self) -> Callable[[Array], Array]:
+        actions = self.spaces.actions
+        if self.settings.balance_by == "reward":
+            return self._reward_sign_of
+        if (
+            isinstance(actions, DiscreteActions)
+            and np.prod(actions.sizes, dtype=float) <= _MOST_CLASSES
+        ):
+            return self._action_of
+        raise RlexpError(
+            f"Balancing by action needs up to {_MOST_CLASSES:,} discrete actions, not "
+            f"{actions.space}. Try memory.balance_by=reward."
+        )
 
     def _admit_episodes(self, last_rows: Array) -> None:
         assert self.sampler is not None
@@ -138,12 +161,31 @@ class ReplayMemory(Ring):
         return np.sign(self.rows.reward[rows]).astype(int)
 
 
+def _note_idle_settings(settings: ReplayMemory.Settings) -> None:
+    """Not refused, so that a preset or a sweep can switch an option off and keep its values."""
+    usual, prioritized = ReplayMemory.Settings(), settings.draw == "prioritized"
+    for name, works, need in (
+        ("priority_exponent", prioritized, "draw=prioritized"),
+        ("importance", prioritized, "draw=prioritized"),
+        ("balance_by", settings.draw == "balanced", "draw=balanced"),
+        ("hindsight_share", settings.hindsight, "hindsight"),
+    ):
+        if not works and getattr(settings, name) != getattr(usual, name):
+            log.warning("memory.%s has no effect without memory.%s.", name, need)
+
+
+def _ones(shape: tuple[int, ...]) -> Array:
+    ones = np.empty(shape, np.float32)  # in a third of the time that np.ones takes
+    ones.fill(1)
+    return ones
+
+
 def _sum_up(
     paths: Array, real: Array | None, rewards: Array, terminated: Array, gamma: float
 ) -> tuple[Array, Array, Array]:
     """Each path's discounted rewards, the discount of what follows, and its last row."""
     if real is None:  # single steps, the usual case
-        return rewards[..., 0], np.where(terminated[..., 0], 0.0, gamma), paths[..., 0]
+        return rewards, np.where(terminated, np.float32(0), np.float32(gamma)), paths
     # In hindsight, an episode may terminate before its last row.
     real[..., 1:] &= ~np.logical_or.accumulate(terminated[..., :-1], axis=-1)
     steps = real.sum(-1)

@@ -47,8 +47,8 @@ class Ring(Memory):
         action, flag, link = self.spaces.actions.blank(1), np.zeros(1, bool), np.zeros(1, np.int64)
         row = Transition(observation, action, np.zeros(1, np.float32), flag, flag, observation, {})
         self._row_bytes = 0
-        self.rows: Transition = self._allocate(row)
-        self.preceding, self.following = self._allocate((link, link))
+        self.rows: Transition
+        self.rows, self.preceding, self.following = self._allocate((row, link, link))
 
     def __len__(self) -> int:
         return min(self.added, self.capacity)
@@ -81,8 +81,8 @@ class Ring(Memory):
         for key, column in stored.observation.items():
             column[place] = observation[key]
             stored.next_observation[key][place] = next_observation[key]
-        for key, column in stored.extras.items():
-            column[place] = extras[key]
+        for key in stored.extras:
+            stored.extras[key][place] = extras[key]
         stored.action[place] = action
         stored.reward[place] = reward
         stored.terminated[place] = terminated
@@ -91,7 +91,7 @@ class Ring(Memory):
         self.preceding[place] = self.latest
         self.following[self.latest] = rows
         self.following[place] = NO_ROW
-        rows[terminated | truncated] = NO_ROW
+        rows[terminated] = rows[truncated] = NO_ROW
         self.latest = rows
         self.added += self.copies
         if self.pools:
@@ -109,10 +109,10 @@ class Ring(Memory):
         """Rows of the observations or of the next observations; blank ones while there are none."""
         if not self.added:
             return take(self.spaces.blank_observation(1), 0 * rows)
-        observation = {key: column.take(rows, axis=0) for key, column in columns.items()}
-        for key, pool in self.pools.items():
-            if key in observation:
-                observation[key] = pool.images(observation[key])
+        observation = {}
+        for key, column in columns.items():
+            values = column.take(rows, 0)
+            observation[key] = self.pools[key].images(values) if key in self.pools else values
         return observation
 
     def forwards(self, rows: Array, most: Array | int | None = None) -> tuple[Array, Array]:
@@ -154,9 +154,12 @@ class Ring(Memory):
         reached, steps = _follow(links, back, rows.ravel(), limits.ravel())
         return reached.reshape(rows.shape), steps.reshape(rows.shape)
 
-    def _allocate(self, examples: Tree) -> Tree:
-        self._row_bytes += sum(example[0].nbytes for example in leaves(examples))
+    def _claim(self, row_bytes: int) -> None:
+        self._row_bytes += row_bytes
         self._check_fits()
+
+    def _allocate(self, examples: Tree) -> Tree:
+        self._claim(sum(example[0].nbytes for example in leaves(examples)))
         # A spare last row takes the writes to `NO_ROW`, which saves masking them.
         return map_leaves(lambda e: np.zeros((self.capacity + 1, *e.shape[1:]), e.dtype), examples)
 

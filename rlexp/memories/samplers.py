@@ -1,5 +1,6 @@
 """Ways to draw rows other than with equal chances from all."""
 
+from array import array
 from collections.abc import Callable
 from typing import Protocol
 
@@ -10,12 +11,14 @@ from rlexp.core.state import State
 from rlexp.core.trees import Array
 
 _BRANCHES = 8  # a node's children fill one cache line
+_NOWHERE = -1
 
 
 class Sampler(Protocol):
     """Draws the rows that have been admitted. It is true if there are any."""
 
-    def admit(self, rows: Array) -> None: ...
+    def admit(self, rows: Array) -> None:
+        """Take these in as new rows, in place of what they held before."""
 
     def evict(self, rows: Array) -> None: ...
 
@@ -27,6 +30,8 @@ class Priorities:
 
     They are the leaves of a tree in which node n is the sum of the nodes from `_BRANCHES` * n.
     """
+
+    row_bytes = 10
 
     def __init__(self, capacity: int) -> None:
         self.first_leaf = _BRANCHES
@@ -58,7 +63,7 @@ class Priorities:
         return {"priorities": priorities, "highest": self.highest}
 
     def load_state_dict(self, state: State) -> None:
-        self.tree[:] = 0
+        self.tree = np.zeros(len(self.tree))  # the gaps between levels then take no memory
         self.set(np.arange(len(state["priorities"])), state["priorities"])
         self.highest = state["highest"]
 
@@ -100,28 +105,34 @@ def _find(tree: Array, first_leaf: int, shares: Array) -> Array:
 class Classes:
     """Draws each class of rows equally often, however rare it is."""
 
-    def __init__(self, classify: Callable[[Array], Array]) -> None:
+    row_bytes = 24
+
+    def __init__(self, capacity: int, classify: Callable[[Array], Array]) -> None:
         self.classify = classify
-        self.members: dict[int, list[int]] = {}
-        self.places: dict[int, tuple[int, int]] = {}  # each row's class, and its place in it
+        self.members: dict[int, array[int]] = {}
+        self.labels = np.zeros(capacity, np.int64)
+        self.places = np.full(capacity, _NOWHERE)  # among the members of a row's class
 
     def __bool__(self) -> bool:
         return bool(self.members)
 
     def admit(self, rows: Array) -> None:
-        for row, label in zip(rows.tolist(), self.classify(rows).tolist(), strict=True):
-            self._add(row, label)
+        self.evict(rows)
+        self.labels[rows] = labels = self.classify(rows)
+        for row, label in zip(rows.tolist(), labels.tolist(), strict=True):
+            members = self.members.setdefault(label, array("q"))
+            self.places[row] = len(members)
+            members.append(row)
 
     def evict(self, rows: Array) -> None:
-        for row in rows.tolist():
-            if row in self.places:
-                label, place = self.places[row]
-                members = self.members[label]
-                members[place] = members[-1]
-                self.places[members.pop()] = label, place
-                del self.places[row]
-                if not members:
-                    del self.members[label]
+        for row in rows[self.places[rows] != _NOWHERE].tolist():
+            label, place = self.labels[row], self.places[row]
+            members = self.members[label]
+            members[place] = members[-1]
+            self.places[members.pop()] = place
+            self.places[row] = _NOWHERE
+            if not members:
+                del self.members[label]
 
     def draw(self, rng: np.random.Generator, count: int) -> Array:
         classes = list(self.members.values())
@@ -130,15 +141,10 @@ class Classes:
         return np.array([members[place] for members, place in zip(chosen, places, strict=True)])
 
     def state_dict(self) -> State:
-        return {label: np.array(members) for label, members in self.members.items()}
+        return {str(label): np.array(members) for label, members in self.members.items()}
 
     def load_state_dict(self, state: State) -> None:
-        self.members, self.places = {}, {}
-        for label, members in state.items():
-            for row in members.tolist():
-                self._add(row, label)
-
-    def _add(self, row: int, label: int) -> None:
-        members = self.members.setdefault(label, [])
-        self.places[row] = label, len(members)
-        members.append(row)
+        self.members = {int(label): array("q", rows.tobytes()) for label, rows in state.items()}
+        self.places[:] = _NOWHERE
+        for label, rows in state.items():
+            self.labels[rows], self.places[rows] = int(label), np.arange(len(rows))
