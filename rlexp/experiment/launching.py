@@ -49,7 +49,7 @@ def launcher_settings(whole: DictConfig, root: Path) -> dict[str, Any]:
     return {} if values == _LOCAL.get(kind) else {"kind": kind, **values}
 
 
-def check_installed(name: str) -> None:
+def _check_installed(name: str) -> None:
     if name in PLUGINS and name not in config_loader().get_group_options(LAUNCHER):
         _, package, extra = PLUGINS[name]
         raise RlexpError(
@@ -62,7 +62,7 @@ def _kind_and_defaults(name: str) -> tuple[str, DictConfig]:
     """`name` may also be a file of the user's that extends a plugin's."""
     if name in _LOCAL:
         return name, OmegaConf.create(_LOCAL[name])
-    check_installed(name)
+    _check_installed(name)
     defaults = load_launcher(name) if name in config_loader().get_group_options(LAUNCHER) else None
     for kind, plugin in PLUGINS.items():
         if defaults and defaults.get("_target_") == plugin.target:

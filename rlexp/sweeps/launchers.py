@@ -25,9 +25,9 @@ from omegaconf import DictConfig
 
 from rlexp.core.errors import RlexpError
 from rlexp.core.ray_cluster import connect
-from rlexp.experiment.composing import literal
+from rlexp.experiment.composing import amend_launcher, literal
 from rlexp.experiment.interrupts import deferring_signals
-from rlexp.experiment.launching import PLUGINS, check_installed
+from rlexp.experiment.launching import PLUGINS
 from rlexp.experiment.loading import config_loader
 from rlexp.experiment.runtime import usable_cores
 from rlexp.sweeps.pool import Pool
@@ -48,12 +48,12 @@ _HYDRA_KEPT_QUIET = [
 
 def build_launcher(settings: dict[str, Any], root: Path) -> Launcher:
     """`settings` come from `launcher_settings`. Nothing is written yet."""
-    values, root = copy.deepcopy(settings), root.expanduser().absolute()
-    kind = values.pop("kind")
+    root = root.expanduser().absolute()
+    values = amend_launcher(settings, [], root)  # checks those that were read from a file
+    kind = values.pop("kind", "joblib")
     if kind == "joblib":  # for which -1 is all cores, and -2 all but one
-        count = values["n_jobs"]
+        count = values.get("n_jobs", -1)
         return _Local(count if count > 0 else max(usable_cores() + 1 + count, 1))
-    check_installed(kind)
     if kind == "ray":
         # A process that has run one job would carry its memory over to the next.
         values["ray"]["remote"].setdefault("max_calls", 1)
@@ -137,7 +137,7 @@ class _ThroughPlugin:
             plugin.launch([[]], 0)[0].return_value  # noqa: B018 (it raises what the job raised)
         except Exception as error:
             said = " ".join(str(error).strip().splitlines()[:2])
-            record_failure(task, f"The launcher lost the job. {said}", traceback.format_exc())
+            record_failure(task, f"The launcher reports: {said}", traceback.format_exc())
 
 
 class _ComposedAlready:

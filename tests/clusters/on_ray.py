@@ -75,9 +75,9 @@ class TestActors:
 class TestSweeps:
     def test_jobs_of_the_local_pool_may_use_actors(self, here):
         actors = ["environment.workers=1", "environment.workers_on=ray"]
-        sweep = command(*SWEEP, prepare("", ""), *actors, "--jobs=1", cwd=here)
+        sweep = command(*SWEEP, prepare(""), *actors, cwd=here)
         assert sweep.returncode == 0, sweep.stderr
-        assert comes_true(lambda: not subprocess.check_output(["ss", "-Hltn"]))
+        assert not subprocess.check_output(["ss", "-Hltn"]), "Ray outlived the jobs"
 
     def test_a_job_whose_worker_dies_is_retried_in_place(self, cli, here):
         seeds = prepare("SIGKILL\nSIGKILL", "raise", "SIGKILL")

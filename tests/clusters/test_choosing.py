@@ -124,6 +124,12 @@ def test_a_resumed_sweep_changes_or_replaces_its_launcher():
         amend_launcher(stored, ["agent.lr=1"], moved)
 
 
+@pytest.mark.parametrize("stored", [{"kind": "rq"}, {"kind": "ray", "_target_": "os.system"}])
+def test_a_stored_launcher_is_checked_again(stored):
+    with pytest.raises(RlexpError, match=r"no launcher rq|no setting hydra\.launcher\._target_"):
+        build_launcher(stored, Path())
+
+
 def test_a_plain_run_imports_nothing_of_the_clusters():
     script = (
         "import sys, rlexp.experiment.api as api, rlexp.environments.gym\n"
