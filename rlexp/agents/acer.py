@@ -36,12 +36,13 @@ class ACER(OffPolicyAgent):
         tau: Share = setting(0.01, "how far that average moves after each update")
 
     usual_heatup = 0
+    always_sequences = True
     settings: Settings
 
     def head(self) -> Part:
         self.require_discrete(one_part=True)
         self.require_own_actions()
-        self.require(self.settings.n_step == 1, "agent.sequence_length in place of agent.n_step")
+        self.refuse_changes("n_step", why="ACER's traces reach as far as agent.sequence_length")
         return Part.of(ChoiceHead)
 
     def setup(self) -> None:
@@ -53,10 +54,6 @@ class ACER(OffPolicyAgent):
         )
         self.average = Target(actor)
         self.optimizer = Adam([*actor.parameters(), *self.critic.parameters()])
-
-    @property
-    def window(self) -> int:
-        return self.settings.sequence_length
 
     def note(self, distribution: Choices) -> dict[str, Tensor]:
         return {"behaviour": _probabilities(distribution)}
@@ -73,14 +70,15 @@ class ACER(OffPolicyAgent):
     def update(self, batch: Batch, noise: tuple[()]) -> dict[str, Tensor]:
         dials, action = self.dials, batch.action[:, 0]
         distribution, q = self.actor_critic(batch.observation)
+        probabilities = _probabilities(distribution)
         with torch.no_grad():
-            policy = _probabilities(distribution)
+            policy = probabilities.detach()
             ratios = policy / (batch.extras["behaviour"] + _TINY)
             goal = pick(q, action) + self._retraced(batch, pick(q, action), pick(ratios, action))
             climb = self._trusted(batch, policy, self._gradient(action, policy, ratios, q, goal))
 
         error, entropy = goal - pick(q, action), distribution.entropy()
-        policy_losses = -(climb * _probabilities(distribution)).sum(-1) - dials.ent_coef * entropy
+        policy_losses = -(climb * probabilities).sum(-1) - dials.ent_coef * entropy
         q_loss = (batch.weight * error.square()).mean() / 2
         loss = (batch.weight * policy_losses).mean() + dials.vf_coef * q_loss
         grad_norm = self.optimizer.step(loss, dials.lr, dials.max_grad_norm)

@@ -1,5 +1,7 @@
 """What every agent shares: acting, filtering and storing. An algorithm adds `learn`."""
 
+import json
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
@@ -28,6 +30,7 @@ from rlexp.networks.noisy import shaken
 from rlexp.networks.policy import Network, NetworkSettings, Policy
 from rlexp.signals.signals import Signals
 
+log = logging.getLogger(__name__)
 MOST_ROWS = 10_000_000
 
 
@@ -44,6 +47,7 @@ class Agent(Stateful, ABC):
         )
 
     usual_heatup: ClassVar[int] = 0  # steps
+    always_sequences: ClassVar[bool] = False  # learns from them even if it is not recurrent
     batch_rows: int
 
     def __init__(
@@ -55,6 +59,7 @@ class Agent(Stateful, ABC):
         self.memory = memory
         self.exploration = exploration
         self.rng = context.rng("agent")
+        self.progress = 0.0  # of training, from 0 to 1
         self.device = torch.device("cpu")
         self.dials = Dials(dict(settings))
         self.reward_filter = RewardFilter(settings, context.copies, settings.gamma(1))
@@ -70,9 +75,13 @@ class Agent(Stateful, ABC):
         self.notes |= self.recall
         self.act_step = Step(self._explore, blank | self.recall, exploration.noise(0))
         self.setup()
-        if exploration.settings.novelty:
+        if exploration.seeks_novelty:
             self.novelty = Novelty(self.spaces)
             self.novelty_step = self.make_update(self._practise, blank)
+        # Not refused, so that agent.recurrent=null can take the memory out of any preset.
+        idle = ["recurrent_size"] + ([] if self.always_sequences else ["sequence_length"])
+        if not settings.recurrent and (changes := self._changes(*idle)):
+            log.warning(f"Without agent.recurrent there is no use for {changes}.")
         self._set_training(False)
 
     @abstractmethod
@@ -113,6 +122,7 @@ class Agent(Stateful, ABC):
     def act(self, observation: Observation, phase: RunPhase, progress: float) -> Array:
         if phase is RunPhase.HEATUP:
             return self.spaces.actions.random(self.rng, self.copies, observation.get(MASK))
+        self.progress = progress
         self.notes = self.act_step(observation | self.recall, self.exploration.noise(progress))
         for key in self.recall:  # the learner needs the state before the step, not after it
             self.notes[key], self.recall[key] = self.recall[key], self.notes[key]
@@ -126,8 +136,9 @@ class Agent(Stateful, ABC):
         if phase is RunPhase.TRAIN:
             self.recall.forget(transition)
             self.exploration.observe(transition)
-            if weight := self.exploration.settings.novelty:
+            if self.exploration.seeks_novelty:
                 self.novelty_step(transition.next_observation)
+                weight = self.exploration.settings.novelty(self.progress)
                 bonus = weight * self.novelty_step.by_row["novelty"]
                 transition = transition._replace(reward=transition.reward + bonus)
         self.reward_filter.observe(transition)
@@ -147,6 +158,11 @@ class Agent(Stateful, ABC):
     def require(self, condition: object, need: str) -> None:
         if not condition:
             raise RlexpError(f"{type(self).__name__} needs {need}.")
+
+    def refuse_changes(self, *names: str, why: str) -> None:
+        """For settings that would have no effect."""
+        if changes := self._changes(*names):
+            raise RlexpError(f"{changes} would have no effect: {why}.")
 
     def require_discrete(self, one_part: bool = False) -> None:
         actions, space = self.spaces.actions, self.spaces.action_space
@@ -187,6 +203,12 @@ class Agent(Stateful, ABC):
             module.to(device)
         for step in self.parts(Step).values():
             step.move_to(device)
+
+    def _changes(self, *names: str) -> str:
+        """Those of these settings that are off their defaults, as on a command line."""
+        values, fields = self.settings.to_dict(), type(self.settings).model_fields
+        changed = [name for name in names if values[name] != fields[name].default]
+        return ", ".join(f"agent.{name}={json.dumps(values[name])}" for name in changed)
 
     def _explore(self, observation: Observation, noise: Tree) -> Named:
         distribution, remembered = self.distribution(observation)

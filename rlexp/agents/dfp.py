@@ -11,6 +11,7 @@ from rlexp.core.schedules import Amount
 from rlexp.core.settings import Count, Part, setting
 from rlexp.core.steps import Batch
 from rlexp.core.trees import Array
+from rlexp.filters.rewards import RewardSettings
 from rlexp.learning.adam import Adam
 from rlexp.networks.heads import WeighingHead
 
@@ -34,7 +35,14 @@ class DFP(OffPolicyAgent):
     def head(self) -> Part:
         settings, leaves = self.settings, self.spaces.leaves
         self.require_discrete()
-        self.require(settings.n_step == 1, "agent.horizons in place of agent.n_step")
+        self.refuse_changes("gamma", "n_step", why="DFP looks as far ahead as agent.horizons")
+        if settings.measurements:
+            why = "with agent.measurements, DFP does not learn from rewards"
+            self.refuse_changes(*RewardSettings.model_fields, why=why)
+            self.require(
+                not self.exploration.seeks_novelty,
+                "rewards to add exploration.novelty to: agent.measurements=null",
+            )
         self.require(
             len(settings.horizon_weights) == len(settings.horizons),
             "as many agent.horizon_weights as agent.horizons",
@@ -48,6 +56,7 @@ class DFP(OffPolicyAgent):
         self.require(len(settings.goal) == size, f"{size} numbers in agent.goal")
         # It predicts changes per step, so that all horizons are of one size.
         weights = np.outer(np.multiply(settings.horizon_weights, settings.horizons), settings.goal)
+        self.require(weights.any(), "agent.horizon_weights and agent.goal that are not all 0")
         return Part.of(WeighingHead, weights=weights.ravel().tolist(), dueling=True)
 
     def setup(self) -> None:
@@ -75,9 +84,8 @@ class DFP(OffPolicyAgent):
 
     def update(self, batch: Batch, noise: tuple[()]) -> dict[str, Tensor]:
         predicted = self.policy(batch.observation).outputs_of(batch.action)
-        squares = (batch.extras["known"] * (predicted - batch.extras["future"]).square()).mean(
-            (1, 2)
-        )
+        errors = batch.extras["known"] * (predicted - batch.extras["future"])
+        squares = errors.square().mean((1, 2))
         loss = (batch.weight * squares).mean()
         return {
             "prediction_loss": loss,

@@ -6,6 +6,7 @@ from pydantic import field_validator
 from torch import Tensor
 
 from rlexp.agents.off_policy import OffPolicyAgent
+from rlexp.agents.value_range import RangeWatch
 from rlexp.core.schedules import Amount, Share
 from rlexp.core.settings import Count, Part, setting
 from rlexp.core.steps import Batch, Observation
@@ -16,6 +17,7 @@ from rlexp.networks.distributions import ActionValues
 from rlexp.networks.heads import Form, QHead
 
 _SHARE_PATTERNS = 4093  # a prime, so that no copy keeps meeting the same ones
+_STEPS_BETWEEN_WATCHES, _ROWS_WATCHED, _STEPS_WATCHED = 1000, 128, 500
 
 
 class DQN(OffPolicyAgent):
@@ -39,8 +41,8 @@ class DQN(OffPolicyAgent):
         dueling: bool = setting(False, "learn a state's value apart from its actions' advantages")
         head: Form = setting("scalar", "learn a return's mean, its histogram or its quantiles")
         atoms: Count = setting(51, "the histogram's bars, or the quantiles", gt=1, le=1000)
-        value_range: tuple[float, float] = setting(
-            [-100, 100], "the histogram's ends, between which discounted returns must lie"
+        value_range: tuple[float, float] | None = setting(
+            None, "the histogram's ends; by default ±100, widened if discounted returns pass them"
         )
         members: Count = setting(1, "heads in an ensemble, each with its own target", gt=0, le=256)
         member_share: float = setting(1.0, "the share of rows that each learns from", gt=0, le=1)
@@ -52,17 +54,26 @@ class DQN(OffPolicyAgent):
 
         @field_validator("value_range")
         @classmethod
-        def _rises(cls, ends: tuple[float, float]) -> tuple[float, float]:
-            if ends[0] >= ends[1]:
+        def _rises(cls, ends: tuple[float, float] | None) -> tuple[float, float] | None:
+            if ends and ends[0] >= ends[1]:
                 raise ValueError("should be [lowest, highest]")
             return ends
 
     settings: Settings
 
     def head(self) -> Part:
+        settings = self.settings
         self.require_discrete()
-        shape = self.settings.model_dump(include={"dueling", "members", "atoms", "value_range"})
-        return Part.of(QHead, form=self.settings.head, **shape)
+        if settings.head == "scalar":
+            self.refuse_changes("atoms", why="it needs agent.head=categorical or quantile")
+        if settings.head != "categorical":
+            self.refuse_changes("value_range", why="it needs agent.head=categorical")
+        if settings.members == 1:
+            self.refuse_changes("member_share", why="it needs agent.members above 1")
+        if not settings.advantage_learning:
+            self.refuse_changes("persistent", why="it needs agent.advantage_learning")
+        shape = settings.model_dump(include={"dueling", "members", "atoms", "value_range"})
+        return Part.of(QHead, form=settings.head, **shape)
 
     def setup(self) -> None:
         settings = self.settings
@@ -81,8 +92,14 @@ class DQN(OffPolicyAgent):
         )
         self.target = Target(self.policy.network)
         self.optimizer = Adam(self.policy.parameters())
+        self.watch = RangeWatch(self.network.head.form, fixed=bool(settings.value_range))
 
     def before_updates(self) -> None:
+        watch_due = self.steps == self.copies or self.periods_ended(_STEPS_BETWEEN_WATCHES)
+        if watch_due and self.settings.head == "categorical":
+            rows = np.linspace(0, len(self.memory) - 1, _ROWS_WATCHED, dtype=int)
+            if self.watch.check(super().gather(rows, _STEPS_WATCHED)):
+                self.target.follow()
         if self.periods_ended(self.settings.target_update_interval):
             self.target.follow()
 
@@ -119,9 +136,8 @@ class DQN(OffPolicyAgent):
         if dials.advantage_learning is not None:  # Bellemare et al., 2016
             gap = self.target.network(self.policy.normalizer(batch.observation)).gap(batch.action)
             if self.settings.persistent:
-                gap = gap.minimum(
-                    torch.where(batch.discount[:, None] > 0, next_q.gap(batch.action), 0)
-                )
+                goes_on = batch.discount[:, None] > 0
+                gap = gap.minimum(torch.where(goes_on, next_q.gap(batch.action), 0))
             reward = reward - dials.advantage_learning * gap.mean(-1)
         goal = self._target(reward, batch.discount, next_atoms)
         if dials.monte_carlo is not None:
@@ -136,11 +152,9 @@ class DQN(OffPolicyAgent):
         observation = self.policy.normalizer(observation)
         q = self.target.network(observation)
         chooser = self.policy.network(observation) if self.settings.double else q
-        return q, self.network.head.form.read(q.members.outputs_of(chooser.members.mode())).mean(
-            -2, keepdim=True
-        )
+        by_part = self.network.head.form.read(q.members.outputs_of(chooser.members.mode()))
+        return q, by_part.mean(-2, keepdim=True)
 
     def _target(self, reward: Tensor, discount: Tensor, next_atoms: Tensor) -> Tensor:
-        return self.network.head.form.target(
-            reward[:, None, None], discount[:, None, None], next_atoms
-        )
+        form = self.network.head.form
+        return form.target(reward[:, None, None], discount[:, None, None], next_atoms)

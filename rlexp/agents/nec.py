@@ -12,6 +12,8 @@ from rlexp.learning.losses import td_target
 from rlexp.learning.step import Step
 from rlexp.networks.episodic import DictionaryHead
 
+_MOST_ENTRIES = 2_000_000  # each row of a minibatch is compared with them all
+
 
 class NEC(OffPolicyAgent):
     """Writes each step's return into a dictionary at once, and slowly learns its keys."""
@@ -31,6 +33,11 @@ class NEC(OffPolicyAgent):
         self.require_discrete(one_part=True)
         self.require(
             not self.settings.recurrent, "keys of single observations: agent.recurrent=null"
+        )
+        most = _MOST_ENTRIES // self.spaces.actions.outputs
+        self.require(
+            self.settings.entries <= most,
+            f"agent.entries of at most {most:,}, since each action has that many",
         )
         sizes = self.settings.model_dump(include={"key_size", "entries", "neighbours"})
         return Part.of(DictionaryHead, **sizes)

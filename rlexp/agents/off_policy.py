@@ -39,7 +39,6 @@ class OffPolicyAgent(Agent):
         )
         self.memory.reserve(self.notes)
         self.steps = 0  # of training, summed over copies
-        self.progress = 0.0
         self.draws = max(1, self.settings.batch_size // self.window)  # for each minibatch
         self.batch_rows = self.draws * self.window
         example = take(self._arguments(np.zeros((1, self.draws), int)), 0)
@@ -63,7 +62,7 @@ class OffPolicyAgent(Agent):
     @property
     def window(self) -> int:
         """How many successive steps are replayed together."""
-        return self.settings.sequence_length if self.recall else 1
+        return self.settings.sequence_length if self.recall or self.always_sequences else 1
 
     @property
     def updates_per_step(self) -> float:

@@ -20,13 +20,12 @@ class Penalty(nn.Module):
 
     weight: Tensor
 
-    def __init__(self, target: float) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.target = target
         self.register_buffer("weight", torch.ones(()))
 
-    def adapt(self, kl: float) -> float:
-        factor = 2 if kl > 1.5 * self.target else 0.5 if kl < self.target / 1.5 else 1
+    def adapt(self, kl: float, target: float) -> float:
+        factor = 2 if kl > 1.5 * target else 0.5 if kl < target / 1.5 else 1
         return self.weight.mul_(factor).clamp_(1e-4, 1e4).item()
 
 
@@ -37,8 +36,8 @@ class PPO(PolicyGradientAgent):
         clip_range: Amount | None = setting(
             0.2, "how far an action's probability ratio may leave 1"
         )
-        kl_target: float | None = setting(
-            None, "penalise the KL from the old policy, with a weight that aims it at this", gt=0
+        kl_target: Amount | None = setting(
+            None, "penalise the KL from the old policy, with a weight that aims it at this"
         )
 
     settings: Settings
@@ -46,7 +45,7 @@ class PPO(PolicyGradientAgent):
     def setup(self) -> None:
         super().setup()
         self.require(self.batch_rows > 1, "two rows or more in a minibatch, to compare advantages")
-        self.penalty = Penalty(self.settings.kl_target) if self.settings.kl_target else None
+        self.penalty = Penalty() if self.settings.kl_target else None
 
     def update(self, batch: Experience, weight: Tensor) -> dict[str, Tensor]:
         distribution, value = self.actor_critic(batch.observation)
@@ -71,4 +70,5 @@ class PPO(PolicyGradientAgent):
             yield metrics
         if self.penalty:
             last_epoch = fmean(divergences[-self.minibatches :])
-            signals.add("learn/kl_penalty", self.penalty.adapt(last_epoch))
+            weight = self.penalty.adapt(last_epoch, self.dials.kl_target.item())
+            signals.add("learn/kl_penalty", weight)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rlexp.core.schedules import Amount
+from rlexp.core.schedules import Amount, Share
 from rlexp.core.settings import setting
 from rlexp.core.steps import Transition
 from rlexp.core.trees import Array, Tree
@@ -51,7 +51,7 @@ class OrnsteinUhlenbeck(AdditiveNoise):
 
     class Settings(AdditiveNoise.Settings):
         deviation: Amount = setting(0.2, "of each step's push, on actions that run from -1 to 1")
-        pull: float = setting(0.15, "the share of the noise that fades at each step", gt=0, le=1)
+        pull: Share = setting(0.15, "the share of the noise that fades at each step")
 
     saved = ("drift",)
     settings: Settings
@@ -61,7 +61,7 @@ class OrnsteinUhlenbeck(AdditiveNoise):
         self.drift = self.actions.blank(self.copies)
 
     def noise(self, progress: float) -> Array:
-        self.drift = (1 - self.settings.pull) * self.drift + super().noise(progress)
+        self.drift = (1 - self.settings.pull(progress)) * self.drift + super().noise(progress)
         return self.drift
 
     def observe(self, transition: Transition) -> None:

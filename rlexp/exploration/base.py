@@ -7,6 +7,7 @@ from rlexp.core import settings
 from rlexp.core.actions import DiscreteActions
 from rlexp.core.context import Context
 from rlexp.core.errors import RlexpError
+from rlexp.core.schedules import Amount
 from rlexp.core.settings import setting
 from rlexp.core.state import Stateful
 from rlexp.core.steps import Transition
@@ -17,8 +18,8 @@ class Exploration(Stateful, ABC):
     """Randomness is drawn in `noise` and used in `choose`, which is compiled with the policy."""
 
     class Settings(settings.Settings):
-        novelty: float = setting(
-            0.0, "the weight of a reward for novel observations (random network distillation)", ge=0
+        novelty: Amount = setting(
+            0.0, "the weight of a reward for novel observations (random network distillation)"
         )
 
     layer_noise = 0.0  # the deviation that the policy's layers start with
@@ -28,6 +29,7 @@ class Exploration(Stateful, ABC):
         self.actions = context.spaces.actions
         self.copies = context.copies
         self.rng = context.rng("exploration")
+        self.seeks_novelty = any(weight for _, weight in settings.novelty.points)
 
     def prepare(self, distribution: Any) -> None:
         """See an example of what the policy gives, and refuse it if it won't do."""

@@ -41,8 +41,7 @@ class Categorical(Scalar):
 
     def __init__(self, atoms: int, low: float, high: float) -> None:
         super().__init__()
-        self.low, self.high, self.spacing = low, high, (high - low) / (atoms - 1)
-        self.register_buffer("support", torch.linspace(low, high, atoms), persistent=False)
+        self.register_buffer("support", torch.linspace(low, high, atoms))
 
     def read(self, outputs: Tensor) -> Tensor:
         return outputs.softmax(-1)
@@ -52,8 +51,10 @@ class Categorical(Scalar):
 
     def target(self, reward: Tensor, discount: Tensor, next_atoms: Tensor) -> Tensor:
         """Each return moves, and shares its probability between its two new neighbours."""
-        moved = td_target(reward, discount, self.support).clamp(self.low, self.high)
-        shares = (1 - (moved.unsqueeze(-2) - self.support[:, None]).abs() / self.spacing).relu()
+        support = self.support
+        spacing = (support[-1] - support[0]) / (len(support) - 1)
+        moved = td_target(reward, discount, support).clamp(support[0], support[-1])
+        shares = (1 - (moved.unsqueeze(-2) - support[:, None]).abs() / spacing).relu()
         return (shares * next_atoms.unsqueeze(-2)).sum(-1)
 
     def loss(self, outputs: Tensor, target: Tensor) -> Tensor:

@@ -59,6 +59,7 @@ class Choices:
 
     @cached_property
     def log_probs(self) -> Tensor:
+        """Kept from its first use, so one under `no_grad` leaves later ones without gradients."""
         return self._masked(self.scores).log_softmax(-1)
 
     def best(self, scores: Tensor) -> Tensor:

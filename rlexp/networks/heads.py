@@ -21,6 +21,7 @@ from rlexp.networks.distributions import (
 
 Form = Literal["scalar", "categorical", "quantile"]
 _LOG_STD_RANGE = -20, 2
+_FIRST_VALUE_RANGE = -100, 100  # holds rewards up to 1 at the usual discount
 
 
 class ChoiceHead(nn.Module):
@@ -72,12 +73,13 @@ class QHead(ChoiceHead):
         members: int,
         form: Form,
         atoms: int,
-        value_range: tuple[float, float],
+        value_range: tuple[float, float] | None,
     ) -> None:
         super().__init__(width, actions, dueling, members * (1 if form == "scalar" else atoms))
         self.members = members
         plain = Quantiles if form == "quantile" else Scalar
-        self.form = Categorical(atoms, *value_range) if form == "categorical" else plain()
+        ends = value_range or _FIRST_VALUE_RANGE
+        self.form = Categorical(atoms, *ends) if form == "categorical" else plain()
 
     def forward(self, hidden: Tensor, mask: Tensor | None) -> ActionValues:
         outputs = self.outputs(hidden).unflatten(-1, (self.members, -1)).movedim(-2, 0)
@@ -136,9 +138,8 @@ class GaussianHead(nn.Module):
         self.log_std = nn.Parameter(torch.full((actions.outputs,), float(log_std_init)))
 
     def forward(self, hidden: Tensor, mask: None) -> Gaussian:
-        return Gaussian(
-            self.mean(hidden), self.log_std.clone()
-        )  # a result must not follow its weights
+        # A copy, since a result must not change with the weights.
+        return Gaussian(self.mean(hidden), self.log_std.clone())
 
 
 class SquashedGaussianHead(nn.Module):

@@ -9,10 +9,12 @@ import torch
 from tests.support.toy_networks import Regularized
 from tests.support.toy_runs import (
     ALGORITHMS,
+    EXPLORERS,
     VARIANTS,
     assert_same_training,
     build,
     compiled,
+    explorer,
     run,
     target,
     weights,
@@ -31,6 +33,13 @@ def test_with_scheduled_settings(name):
         "schedule": {"log_every": 32},
     }
     assert_same_training(build(name, **sections), compiled(build(name, **sections)))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("name", "exploration"), EXPLORERS)
+def test_with_other_exploration_and_novelty(name, exploration):
+    eager, fast = (build(name, exploration=explorer(exploration)) for _ in range(2))
+    assert_same_training(eager, compiled(fast))
 
 
 @pytest.mark.full

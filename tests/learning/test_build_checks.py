@@ -12,23 +12,31 @@ import torch
 from rlexp.learning import compiler, tracing
 from rlexp.learning.step import Step
 from rlexp.learning.tracing import CannotCompile
-from tests.support.toy_runs import ALGORITHMS, assert_same_training, build, compiled, weights
+from tests.support.toy_runs import (
+    AGENTS,
+    EXPLORERS,
+    assert_same_training,
+    build,
+    compiled,
+    explorer,
+    weights,
+)
 
 
 def faithfully(step, inputs):
-    return step(*inputs)[0]
+    return step(*inputs)
 
 
 def with_a_wrong_output(step, inputs):
-    return step(*inputs)[0] + 1
+    return [output + 1 for output in step(*inputs)]
 
 
 def with_nan_as_output(step, inputs):
-    return step(*inputs)[0] * torch.nan
+    return [output * torch.nan for output in step(*inputs)]
 
 
 def without_learning(step, inputs):
-    return step(*(tensor.clone() for tensor in inputs))[0]
+    return step(*(tensor.clone() for tensor in inputs))
 
 
 @pytest.fixture
@@ -53,10 +61,17 @@ def builds(tmp_path, monkeypatch):
     return fake
 
 
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", AGENTS)
 def test_a_faithful_build_is_cached_and_trains_like_eager(builds, tmp_path, name):
-    assert_same_training(build(name), compiled(build(name)))
-    assert len(list(tmp_path.glob("*.so"))) == 2
+    eager = build(name)
+    assert_same_training(eager, compiled(build(name)))
+    assert len(list(tmp_path.glob("*.so"))) == len(eager.agent.parts(Step)) >= 2
+
+
+@pytest.mark.parametrize(("name", "exploration"), EXPLORERS)
+def test_so_does_each_exploration(builds, name, exploration):
+    eager, fast = (build(name, exploration=explorer(exploration)) for _ in range(2))
+    assert_same_training(eager, compiled(fast))
 
 
 @pytest.mark.parametrize("fault", [with_a_wrong_output, with_nan_as_output, without_learning])

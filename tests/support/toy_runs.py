@@ -1,6 +1,7 @@
 """Every agent, small, on toy tasks. An entry in `VARIANTS` puts an agent through the shared tests.
 
-Settings are given by section: `build("dqn", Cue, agent={"lr": 0.1}, seed=3)`.
+Settings are given by section: `build("dqn", Cue, agent={"lr": 0.1}, seed=3)`. The agent's
+file in conf/ gives the rest. A section with a `_target_`, as from `shipped`, replaces that part.
 """
 
 import json
@@ -12,13 +13,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from rlexp.core.settings import TARGET
 from rlexp.experiment.building import build_graph
 from rlexp.experiment.composing import compose
 from rlexp.experiment.config import Config, merged
 from rlexp.learning.compiler import compile_steps
 from rlexp.learning.global_random import GlobalRandom
 from rlexp.learning.step import Step
-from tests.support.toy_tasks import Cue
+from tests.support.toy_tasks import Cue, Medley
 
 
 def state_value(agent, observation):
@@ -35,27 +37,65 @@ def critics_q(agent, observation):
     return agent.critics(features, agent.policy(observation).mode()).mean(0).numpy()
 
 
+def peak_value(agent, observation):
+    return agent.policy(observation).value.numpy()
+
+
+def expected_q(agent, observation):
+    choices, q = agent.actor_critic(observation)
+    return (choices.log_probs[:, 0].exp() * q).sum(-1).numpy()
+
+
 class Variant(NamedTuple):
-    group: str
+    group: str  # its file in conf/agent
     continuous: bool
-    value: Callable  # what the agent expects to earn from each row of an observation
-    settings: dict
+    value: Callable | None  # what the agent expects to earn from each row of an observation
+    settings: dict  # over the file's own
+    one_part: bool = False  # all that it can have in an action
 
 
+_ROLLOUT = {"rollout_steps": 4}
 _PPO = {"rollout_steps": 16, "epochs": 2}
-_DQN = {"train_every": 8, "target_update_interval": 32, "double": False}
-_SAC = {"train_every": 8, "tau": 0.2, "initial_temperature": 0.01}
+_REPLAY = {"train_every": 8}
+_DQN = _REPLAY | {"target_update_interval": 32}
+_PLAIN = _DQN | {"double": False}
+_HISTOGRAM = _DQN | {"atoms": 11, "value_range": [-1, 4]}
+_SOFT = _REPLAY | {"tau": 0.2}
+_NEC = _REPLAY | {"n_step": 2, "key_size": 4, "entries": 48, "neighbours": 4, "write_rate": 0.5}
+_DFP = _REPLAY | {"horizons": [1, 2], "horizon_weights": [0.5, 1]}
 VARIANTS = {
     "ppo": Variant("ppo", False, state_value, _PPO),
     "ppo_continuous": Variant("ppo", True, state_value, _PPO),
-    "dqn": Variant("dqn", False, best_q, _DQN),
-    "dqn_double": Variant("dqn", False, best_q, _DQN | {"double": True}),
-    "dqn_dueling": Variant("dqn", False, best_q, _DQN | {"dueling": True}),
-    "dqn_n_step": Variant("dqn", False, best_q, _DQN | {"n_step": 3}),
-    "sac": Variant("sac", True, critics_q, _SAC),
+    "ppo_kl": Variant("ppo_kl", False, state_value, _PPO),
+    "a2c": Variant("a2c", False, state_value, _ROLLOUT),
+    "reinforce": Variant("reinforce", True, state_value, _ROLLOUT),
+    "trpo": Variant("trpo", False, state_value, _PPO | {"max_kl": 0.05, "cg_steps": 3}),
+    "dqn": Variant("dqn", False, best_q, _PLAIN),
+    "dqn_double": Variant("dqn", False, best_q, _DQN),
+    "dqn_dueling": Variant("dqn", False, best_q, _PLAIN | {"dueling": True}),
+    "n_step_q": Variant("n_step_q", False, best_q, _DQN),
+    "c51": Variant("c51", False, best_q, _HISTOGRAM),
+    "qr_dqn": Variant("qr_dqn", False, best_q, _DQN | {"atoms": 5}),
+    "rainbow": Variant("rainbow", False, best_q, _HISTOGRAM),
+    "bootstrapped_dqn": Variant("bootstrapped_dqn", False, best_q, _DQN | {"members": 3}),
+    "pal": Variant("pal", False, best_q, _DQN),
+    "mmc": Variant("mmc", False, best_q, _DQN),
+    "nec": Variant("nec", False, best_q, _NEC, one_part=True),
+    "dfp": Variant("dfp", False, None, _DFP),
+    "acer": Variant("acer", False, expected_q, _SOFT | {"sequence_length": 2}, one_part=True),
+    "naf": Variant("naf", True, peak_value, _SOFT),
+    "sac": Variant("sac", True, critics_q, _SOFT | {"initial_temperature": 0.01}),
+    "td3": Variant("td3", True, critics_q, _SOFT | {"tau": 0.4}),
+    "ddpg": Variant("ddpg", True, critics_q, _SOFT),
+    "wolpertinger": Variant("wolpertinger", False, best_q, _SOFT, one_part=True),
 }
 DISCRETE = [name for name, variant in VARIANTS.items() if not variant.continuous]
-ALGORITHMS = [name for name, variant in VARIANTS.items() if name == variant.group]
+AGENTS = [name for name, variant in VARIANTS.items() if name == variant.group]
+ON_POLICY = [name for name, variant in VARIANTS.items() if variant.value is state_value]
+OFF_POLICY = [name for name in AGENTS if name not in ON_POLICY]
+ALGORITHMS = ["ppo", "dqn", "sac"]  # enough, for what the base classes do alone
+# Each exploration that is no agent's own, with an agent that it suits.
+EXPLORERS = [("bootstrapped_dqn", "ucb"), ("dqn", "boltzmann"), ("td3", "truncated_noise")]
 
 
 def target(kind, **arguments):
@@ -69,6 +109,8 @@ def _settings(name, task, sections):
         "agent": {"hidden": [16], "batch_size": 32, "lr": 0.01, **variant.settings},
         "schedule": {"heatup": 32, "train": 128, "test_every": None, "checkpoint_every": None},
     }
+    if variant.one_part and task is Medley:
+        small["environment"]["one_part"] = True
     return merged(small, sections)
 
 
@@ -85,16 +127,34 @@ def overrides(name, task=Cue, **sections):
 
 
 @cache
-def _usual_parts(group):
-    config = compose(["environment=cartpole", f"agent={group}"]).config
-    return {
-        part: target(getattr(config, part).target) for part in ("agent", "memory", "exploration")
-    }
+def from_files(*choices):
+    """The agent, memory and exploration that these choices bring, less what is at its default."""
+
+    def own_values(part):
+        usual = type(part.settings)().to_dict()
+        return {
+            key: value for key, value in part.to_config().items() if value != usual.get(key, ...)
+        }
+
+    config = compose(["environment=cartpole", *choices]).config
+    return {kind: own_values(getattr(config, kind)) for kind in ("agent", "memory", "exploration")}
+
+
+def shipped(kind, name, **changes):
+    """A memory's or an exploration's file, as a section."""
+    return from_files("agent=dqn", f"{kind}={name}")[kind] | changes
+
+
+def explorer(name):
+    """That exploration, with a reward for novelty on top."""
+    return shipped("exploration", name, novelty={"start": 0.2, "end": 0.1})
 
 
 def build(name, task=Cue, callbacks=(), **sections):
     """The same run's graph, without Hydra or a folder, which is many times faster."""
-    config = Config(**merged(_usual_parts(VARIANTS[name].group), _settings(name, task, sections)))
+    usual = from_files(f"agent={VARIANTS[name].group}")
+    kept = {kind: part for kind, part in usual.items() if TARGET not in sections.get(kind, {})}
+    config = Config(**merged(kept, _settings(name, task, sections)))
     with GlobalRandom().seeded(config.seed, "weights"):
         graph = build_graph(config, ExitStack(), callbacks)
     graph.signals.sinks.append(Log())

@@ -109,13 +109,17 @@ class Countdown(ToyTask):
 class Medley(ToyTask):
     """Noise, in a nested observation with an image. Discrete actions have two parts and masks."""
 
+    class Settings(ToyTask.Settings):
+        one_part: bool = setting(False, "offer the five choices as one part")
+
     own_time_limit = 7
 
     def __init__(self, settings):
         super().__init__(settings)
         state = Tuple([Discrete(3, start=1), Box(-1, 1, (2,))])
         seen = Dict(image=Box(0, 255, (6, 6, 3), np.uint8), state=state)
-        actions = Box(-2, 2, (2,)) if settings.continuous else MultiDiscrete([2, 3])
+        choices = Discrete(5) if settings.one_part else MultiDiscrete([2, 3])
+        actions = Box(-2, 2, (2,)) if settings.continuous else choices
         self.spaces = Spaces(seen, actions, masked=not settings.continuous)
         self.rng = np.random.default_rng(0)
 
@@ -124,7 +128,8 @@ class Medley(ToyTask):
 
     def advance(self, actions):
         if self.spaces.masked:
-            legal = np.take_along_axis(self.observation[MASK], actions + np.array([0, 2]), 1)
+            starts = self.spaces.actions.starts
+            legal = np.take_along_axis(self.observation[MASK], actions + starts, 1)
             assert legal.all(), "an illegal action"
         terminated = self.rng.random(self.copies) < 0.1
         return self.noise(self.copies), actions.sum(1) / 2, terminated, self.each(False)
