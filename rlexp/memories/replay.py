@@ -84,8 +84,8 @@ class ReplayMemory(Ring):
         super().cut_episodes()
 
     def draw(self, *shape: int) -> Array:
-        if self.sampler is None:
-            return self.rng.integers(len(self), size=shape)
+        if self.sampler is None:  # in half the time that rng.integers takes
+            return (self.rng.random(shape) * len(self)).astype(np.int64)
         return self.sampler.draw(self.rng, math.prod(shape)).reshape(shape)
 
     def weights(self, rows: Array, progress: float) -> Array:
@@ -185,7 +185,7 @@ def _sum_up(
 ) -> tuple[Array, Array, Array]:
     """Each path's discounted rewards, the discount of what follows, and its last row."""
     if real is None:  # single steps, the usual case
-        return rewards, np.where(terminated, np.float32(0), np.float32(gamma)), paths
+        return rewards, np.where(terminated, 0.0, gamma), paths
     # In hindsight, an episode may terminate before its last row.
     real[..., 1:] &= ~np.logical_or.accumulate(terminated[..., :-1], axis=-1)
     steps = real.sum(-1)
