@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from hydra.core.override_parser.types import IntervalSweep, Override, RangeSweep
@@ -100,7 +101,7 @@ def _range(override: Override) -> Numbers | Choices:
                 raise RlexpError(f"{line} lists no values to search.")
             low, high = sorted([numbers[0], numbers[-1]])
             return Numbers(low, high, step=abs(numbers.step))
-        if not (numbers.stop - numbers.start) / numbers.step <= _MOST_CHOICES:
+        if len(list(islice(numbers, _MOST_CHOICES + 1))) > _MOST_CHOICES:
             raise RlexpError(f"{line} lists over {_MOST_CHOICES:,} values. Give an interval.")
     values = (each.partition("=")[2] for (each,) in combinations([line]))
     return Choices(tuple(dict.fromkeys(values)))

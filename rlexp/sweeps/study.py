@@ -14,6 +14,7 @@ from statistics import fmean
 from typing import Any
 
 import optuna
+from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from rlexp.core.errors import RlexpError
@@ -56,7 +57,7 @@ class Study:
         if not path.exists():
             self._create(path)
         try:
-            self._storage = _storage(path)
+            self._storage = _storage(sqlite3.connect(path))
             self._study = optuna.load_study(study_name=NAME, storage=self._storage)
         except Exception as error:  # SQLite, SQLAlchemy and Optuna each have kinds of their own
             raise RlexpError(f"{path} is damaged: {error}".splitlines()[0]) from None
@@ -65,9 +66,9 @@ class Study:
     def _create(self, path: Path) -> None:
         """Whole or not at all: Optuna makes its tables one by one."""
         database = sqlite3.connect(":memory:")
-        storage = optuna.storages.RDBStorage("sqlite://", {"creator": lambda: database})
-        direction = "maximize" if self.schedule.best_is == "highest" else "minimize"
-        optuna.create_study(study_name=NAME, storage=storage, direction=direction)
+        highest = self.schedule.best_is == "highest"
+        direction = StudyDirection.MAXIMIZE if highest else StudyDirection.MINIMIZE
+        optuna.create_study(study_name=NAME, storage=_storage(database), direction=direction)
         with replacing(path) as file:
             file.write(database.serialize())
 
@@ -212,9 +213,9 @@ class Study:
         self._display.count(": ".join(filter(None, [f"{label} {_STATES[state]}", outcome])))
 
 
-def _storage(path: Path) -> optuna.storages.RDBStorage:
-    # By a function, as not every folder's name can be written in a URL.
-    return optuna.storages.RDBStorage("sqlite://", {"creator": lambda: sqlite3.connect(path)})
+def _storage(database: sqlite3.Connection) -> optuna.storages.RDBStorage:
+    """From a connection, as not every folder's name can be written in a URL."""
+    return optuna.storages.RDBStorage("sqlite://", {"creator": lambda: database})
 
 
 def _tests(folder: Path, measure: str) -> list[float]:

@@ -60,7 +60,7 @@ def _short(values: dict[str, Any]) -> dict[str, Any]:
     """The classes and what departs from their defaults. Interpolations stay as they are."""
     parts = {key: part for key, part in values.items() if isinstance(part, dict) and TARGET in part}
     usual = unchecked([f"{key}.{TARGET}={part[TARGET]}" for key, part in parts.items()])
-    short = {}
+    short: dict[str, Any] = {}
     for key, value in values.items():
         if isinstance(value, dict) and isinstance(usual.get(key), dict):
             own = {k: v for k, v in value.items() if k == TARGET or v != usual[key].get(k, ...)}

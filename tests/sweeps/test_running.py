@@ -80,6 +80,7 @@ def test_jobs_with_more_threads_run_fewer_at_once(monkeypatch, threads, width):
     assert pool.Pool().width([Task(Path(), (), {"threads": threads})]) == width
 
 
+@pytest.mark.full
 def test_a_job_has_threads_although_this_process_has_used_its_own(cli):
     torch.set_num_threads(2)
     torch.ones(1 << 20).sum()
@@ -87,6 +88,7 @@ def test_a_job_has_threads_although_this_process_has_used_its_own(cli):
     assert cli(*SWEEP, "threads=2", "agent.hidden=[256,256]", "schedule.train=32").status == 0
 
 
+@pytest.mark.full
 def test_replays_that_do_not_fit_together_take_turns(cli, monkeypatch):
     monkeypatch.setattr(pool, "_bytes_for_replay", lambda: 1000)
     assert cli(*DQN_SWEEP, "seed=0,1,2", "-j", "3", "hydra.sweep.dir=sweep").status == 0
@@ -163,7 +165,7 @@ def test_a_warning_that_every_job_gives_is_shown_once(cli):
     [
         (["agent.gamma=0.9,9"], "agent.gamma=9"),
         (["seed=0,1", "-j", "0"], "should be 1 to 256"),
-        (["seed=0,1", f"hydra.sweep.dir={'x' * 300}"], "File name too long"),
+        (["seed=0,1", "hydra.sweep.dir=/dev/null/sweep"], "Not a directory"),
     ],
 )
 def test_bad_input_is_refused_before_any_job(cli, here, words, message):

@@ -89,6 +89,7 @@ def test_killed_in_a_trial_and_resumed_it_equals_an_unbroken_search(cli):
         assert "holds a search" in err
 
 
+@pytest.mark.full
 def test_a_failed_trial_is_listed_and_the_search_goes_on(cli):
     write("refuse_0", "")
     line = [*SEARCH, *BRIEFLY, LENGTHS, REFUSAL, "--seeds=1", "--fresh-seeds=1"]
