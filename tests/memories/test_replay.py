@@ -1,5 +1,3 @@
-import tempfile
-from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -13,9 +11,9 @@ from rlexp.core.context import Context
 from rlexp.core.spaces import Spaces
 from rlexp.core.steps import Transition
 from rlexp.core.trees import map_leaves, stack, take
-from rlexp.experiment import checkpoints
-from rlexp.memories import frames, replay
+from rlexp.memories import frames, ring
 from rlexp.memories.replay import ReplayMemory
+from tests.support.memories import HISTORIES, Played, reloaded, unfiltered
 from tests.support.runs import plain
 
 VECTOR = Box(-np.inf, np.inf, (1,))
@@ -25,13 +23,13 @@ def pixels(*shape):
     return Box(0, 255, shape, np.uint8)
 
 
-def make(space, capacity, copies=1, masked=False):
+def make(space, capacity, copies=1, masked=False, **settings):
     context = Context(Spaces(space, Discrete(3), masked), copies, seed=0)
-    return ReplayMemory(ReplayMemory.Settings(capacity=capacity), context)
+    return ReplayMemory(ReplayMemory.Settings(capacity=capacity, **settings), context)
 
 
 def gather(memory, gamma=0.5, n_step=1):
-    return memory.gather(np.arange(len(memory)), gamma, n_step, lambda reward: reward)
+    return memory.gather(np.arange(len(memory)), gamma, n_step, unfiltered)
 
 
 def add(memory, before, after, reward=0, terminated=False, truncated=False):
@@ -60,13 +58,6 @@ def film(memory, steps, episode_length, stacked=True):
 
 def stored_pixels(memory):
     return sum(page.nbytes for page in memory.state_dict()["pools"]["observation"]["pages"])
-
-
-def reloaded(memory, fresh):
-    with tempfile.TemporaryDirectory() as folder:
-        checkpoints.save(Path(folder, "memory.pt"), {"memory": memory.state_dict()})
-        fresh.load_state_dict(checkpoints.load(Path(folder, "memory.pt"))["memory"])
-    return fresh
 
 
 @pytest.mark.parametrize(("terminated", "last_discounts"), [(False, [0.125, 0.25, 0.5]), (True, 0)])
@@ -98,6 +89,43 @@ def test_draws_cover_the_filled_rows_only():
     memory = make(VECTOR, 100, copies=3)
     add(memory, [[0]] * 3, [[0]] * 3)
     assert set(memory.draw(4, 50).ravel()) == {0, 1, 2}
+
+
+@given(HISTORIES, st.integers(1, 5))
+def test_walks_stay_within_what_is_kept_of_an_episode(history, most):
+    for played in history.play():
+        memory, rows = played.memory, np.array(list(played.kept))
+        around = [[played.rows(side) for side in played.around(s)] for s in played.kept.values()]
+        behind = [[ahead[0], *before[::-1]] for before, ahead in around]
+        ahead = [ahead for _, ahead in around]
+        for walk, ways in (memory.forwards, ahead), (memory.backwards, behind):
+            for limit, stop in (None, None), (most, most + 1):
+                wanted = [(way[:stop][-1], len(way[:stop]) - 1) for way in ways]
+                assert list(zip(*walk(rows, limit), strict=True)) == wanted
+        paths, real = memory.paths(rows, most)
+        assert paths.tolist() == [(way + way[-1:] * most)[:most] for way in ahead]
+        assert real.tolist() == [[i < len(way) for i in range(most)] for way in ahead]
+        assert memory.recent().tolist() == played.rows(played.steps[-history.copies :])
+        notes = memory.gather(rows, 1, most, unfiltered).extras["note"]
+        assert notes.tolist() == [-step.number for step in played.kept.values()]
+
+
+@pytest.mark.parametrize(
+    ("idle", "option"),
+    [
+        ({"priority_exponent": 0.5}, {"draw": "prioritized"}),
+        ({"importance": 1}, {"draw": "prioritized"}),
+        ({"balance_by": "reward"}, {"draw": "balanced"}),
+        ({"hindsight_share": 0.5}, {"hindsight": "final"}),
+    ],
+)
+def test_a_setting_without_its_option_is_reported(idle, option, caplog):
+    Played(10, **ReplayMemory.Settings().model_dump(exclude={"capacity"}))
+    Played(10, **idle, **option)
+    assert not caplog.messages
+    Played(10, **idle)
+    [message] = caplog.messages
+    assert message.startswith(f"memory.{min(idle)} has no effect without memory.{min(option)}")
 
 
 MIXED = Dict(
@@ -143,15 +171,15 @@ class Model:
         return row
 
     def batch(self, gamma, n_step):
-        ring = {}
+        kept = {}
         for number, (episode, t) in enumerate(self.rows):
             ahead = episode[t : t + n_step]
             reward = sum(gamma**i * row.reward for i, row in enumerate(ahead))
             discount = 0 if ahead[-1].terminated else gamma ** len(ahead)
             first, last = ahead[0], ahead[-1]
-            row = first.observation, first.action, reward, discount, last.next_observation
-            ring[number % self.capacity] = row
-        return stack(list(ring.values()))
+            row = first.observation, first.action, reward, discount, last.next_observation, 1, {}
+            kept[number % self.capacity] = row
+        return stack(list(kept.values()))
 
 
 EVENTS = st.sampled_from(["go"] * 6 + ["terminate", "truncate", "both", "jump", "scramble"])
@@ -214,15 +242,32 @@ def test_size_is_flat_once_full(episode_length, stacked):
 
 @pytest.fixture
 def eight_gigabytes(monkeypatch):
-    monkeypatch.setattr(replay, "_installed_bytes", lambda: 8e9)
+    monkeypatch.setattr(ring, "_installed_bytes", lambda: 8e9)
 
 
 @pytest.mark.usefixtures("eight_gigabytes")
 class TestOnASmallMachine:
     def test_too_many_vectors_are_refused_with_their_size(self):
-        # Two observations of 400 bytes, an action and a link of 8, a reward of 4 and two flags.
-        with pytest.raises(RlexpError, match=r"822\.0 GB, but this machine has 8\.0 GB"):
+        # Two observations of 400 bytes, an action and two links of 8, a reward of 4 and two flags.
+        with pytest.raises(RlexpError, match=r"830\.0 GB, but this machine has 8\.0 GB"):
             make(Box(0, 1, (100,)), 10**9)
+
+    @pytest.mark.parametrize(
+        ("settings", "size"),
+        [
+            ({"draw": "prioritized"}, 9.6),
+            ({"whole_episodes": True}, 9.6),
+            ({"draw": "balanced"}, 12.4),
+        ],
+    )
+    def test_what_draws_the_rows_is_counted(self, settings, size):
+        assert make(VECTOR, 2 * 10**8).bytes_when_full == 7.6e9
+        with pytest.raises(RlexpError, match=f"at least {size} GB"):
+            make(VECTOR, 2 * 10**8, **settings)
+
+    def test_extras_are_counted(self):
+        with pytest.raises(RlexpError, match=r"10\.6 GB"):
+            make(VECTOR, 10**7).reserve({"state": np.zeros((1, 256), np.float32)})
 
     def test_too_many_frames_are_refused_with_their_size(self):
         with pytest.raises(RlexpError, match=r"14\.2 GB"):

@@ -15,14 +15,15 @@ def filled(steps):
     memory, never = RolloutMemory(RolloutMemory.Settings(), context), np.zeros(2, bool)
     for rows in np.arange(2.0 * steps).reshape(steps, 2):
         before, after = {"observation": rows[:, None]}, {"observation": rows[:, None] + 2}
-        memory.add(Transition(before, np.zeros((2, 1), int), rows, never, never, after))
+        action = np.zeros((2, 1), int)
+        memory.add(Transition(before, action, rows, never, never, after, {"note": -rows}))
     return memory
 
 
 def test_taking_gives_rows_step_by_step_and_empties_it():
     memory = filled(3)
     assert len(memory) == 6
-    rows = memory.take()
+    rows = memory.take().rollout
     assert rows.reward.tolist() == [0, 1, 2, 3, 4, 5]
     assert rows.next_observation["observation"].ravel().tolist() == [2, 3, 4, 5, 6, 7]
     assert len(memory) == 0
@@ -31,7 +32,7 @@ def test_taking_gives_rows_step_by_step_and_empties_it():
 def test_cutting_truncates_only_the_latest_step():
     memory = filled(2)
     memory.cut_episodes()
-    assert memory.take().truncated.tolist() == [False, False, True, True]
+    assert memory.take().rollout.truncated.tolist() == [False, False, True, True]
 
 
 def test_cutting_an_empty_memory_leaves_it_empty():
