@@ -50,7 +50,8 @@ def run_job(job: Job, callbacks: Sequence[Callback] = (), quiet: bool = False) -
             f"{folder.path} holds another run, with different {', '.join(different[:5])}. "
             "Choose another hydra.run.dir, or change that run with `rlexp resume`."
         )
-    return carry_on(job.config, folder, Display(quiet), callbacks)
+    origin = {"overrides": job.overrides, "choices": job.choices}
+    return carry_on(job.config, folder, Display(quiet), callbacks, origin=origin)
 
 
 def conflicts(folder: RunFolder, config: dict[str, Any]) -> list[str]:
@@ -75,6 +76,7 @@ def carry_on(
     display: Display,
     callbacks: Sequence[Callback] = (),
     changed: Sequence[str] = (),
+    origin: dict[str, Any] | None = None,
 ) -> Result:
     """Start the run or take it further, unless it has finished as it is."""
     result = folder.read_result() if folder.used else None
@@ -82,4 +84,4 @@ def carry_on(
         display.say("This run has already finished.")
         display.summarize(result)
         return result
-    return run(config, folder, display, callbacks, changed)
+    return run(config, folder, display, callbacks, changed, origin)

@@ -4,6 +4,7 @@ TensorBoard names a run by its folder. It also follows links, so a link called `
 run twice; `by_number` stands in for one.
 """
 
+import glob
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -44,7 +45,8 @@ def by_number(path: str | Path) -> Path:
 
 def _numbered(root: Path) -> dict[str, Path]:
     """Of two folders with one number, the bare number wins."""
-    folders = sorted(root.glob("[0-9]*/"), reverse=True)
+    names = glob.glob("[0-9]*/", root_dir=root)  # noqa: PTH207 (it never raises)
+    folders = sorted((root / name for name in names), reverse=True)
     return {match[1]: folder for folder in folders if (match := _JOB.fullmatch(folder.name))}
 
 

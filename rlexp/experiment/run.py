@@ -43,12 +43,16 @@ def run(
     display: Display,
     callbacks: Sequence[Callback] = (),
     changed: Sequence[str] = (),
+    origin: dict[str, Any] | None = None,
 ) -> Result:
-    """`changed` names the settings in which a resumed run departs from its stored config."""
+    """`changed` names the settings in which a resumed run departs from its stored config.
+
+    `origin` holds the overrides and choices that made the config, for the record.
+    """
     with ExitStack() as cleanup:
         cleanup.enter_context(repeatable_torch())
         cleanup.enter_context(GlobalRandom().seeded(config.seed, "training globals"))
-        result = _Run(config, folder, display, cleanup).start(callbacks, changed)
+        result = _Run(config, folder, display, cleanup).start(callbacks, changed, origin or {})
     if result.env_steps > _STEPS_WORTH_COLLECTING:
         gc.collect()  # an agent's parts refer to each other, which keeps its replay alive
     return result
@@ -64,7 +68,9 @@ class _Run:
         self.cleanup = cleanup
         self.began = perf_counter()
 
-    def start(self, callbacks: Sequence[Callback], changed: Sequence[str]) -> Result:
+    def start(
+        self, callbacks: Sequence[Callback], changed: Sequence[str], origin: dict[str, Any]
+    ) -> Result:
         # Everything that can be refused comes before the first write.
         config, folder = self.config, self.folder
         resuming = folder.used
@@ -94,7 +100,7 @@ class _Run:
             if folder.used:
                 raise RlexpError(f"Another process has just started a run in {folder.path}.")
         with deferring_signals(graph.interrupt):
-            self._record_start(history, changed)
+            self._record_start(history, changed, origin)
             self.store = RunStore(folder, graph, saved, lambda: perf_counter() - self.began)
             del saved  # it keeps the old checkpoint's file mapped
             with closing(self.store):
@@ -140,9 +146,11 @@ class _Run:
                 f"The environment cannot be restored exactly: {reason}. New episodes begin."
             )
 
-    def _record_start(self, history: list[dict[str, Any]], changed: Sequence[str]) -> None:
+    def _record_start(
+        self, history: list[dict[str, Any]], changed: Sequence[str], origin: dict[str, Any]
+    ) -> None:
         folder, graph, runtime = self.folder, self.graph, self.runtime
-        start = provenance.circumstances() | asdict(runtime)
+        start = provenance.circumstances() | origin | asdict(runtime)
         if history and (new := differences(_basis(history[-1]), _basis(start))):
             log.warning(
                 f"{', '.join(new)} changed, so this will not match an unbroken run exactly."

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import torch
 from tensorboard.compat.proto import summary_pb2, tensor_pb2, types_pb2
-from tensorboard.plugins.hparams import metadata as hparams
 from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
 from rlexp.core.errors import RlexpError
@@ -46,8 +45,10 @@ def table_row(cells: Mapping[str, bool | float | str]) -> Medium:
     kinds = {bool: "bool_value", str: "string_value"}
     values = {key: {kinds.get(type(cell), "number_value"): cell} for key, cell in cells.items()}
     row = HParamsPluginData(session_start_info={"hparams": values}).SerializeToString()
-    metadata = _for_plugin(hparams.PLUGIN_NAME, row)
-    return Medium(tag=hparams.SESSION_START_INFO_TAG, tensor=hparams.NULL_TENSOR, metadata=metadata)
+    # Spelt out, since the module that names these imports boto3 where it can.
+    empty = tensor_pb2.TensorProto(dtype=types_pb2.DT_FLOAT, tensor_shape={"dim": [{"size": 0}]})
+    metadata = _for_plugin("hparams", row)
+    return Medium(tag="_hparams_/session_start_info", tensor=empty, metadata=metadata)
 
 
 def histogram(name: str, values: Any) -> Medium:

@@ -2,13 +2,14 @@
 
 import csv
 import os
+import struct
 import time
 from collections.abc import Mapping
 from pathlib import Path
 
+import google_crc32c
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
-from tensorboard.summary.writer.record_writer import RecordWriter
 
 from rlexp.core.spreadsheets import as_text
 from rlexp.core.state import State
@@ -53,7 +54,6 @@ class TensorBoardSink:
             _rewind(path, self._sizes.get(path.name, 0))
         self._name = f"{self.PREFIX}{time.time():.6f}.rlexp"
         self._file = (folder / self._name).open("wb")
-        self._records = RecordWriter(self._file)
         self._record(file_version="brain.Event:2")
         # Tells a TensorBoard that is already running to forget the steps that were rewound.
         self._record(step=self._next_step, session_log=SessionLog(status=SessionLog.START))
@@ -76,5 +76,16 @@ class TensorBoardSink:
         self._file.close()
 
     def _record(self, **fields: object) -> None:
-        self._records.write(Event(wall_time=time.time(), **fields).SerializeToString())
+        self._file.write(_framed(Event(wall_time=time.time(), **fields).SerializeToString()))
         self._file.flush()
+
+
+def _framed(event: bytes) -> bytes:
+    """A TFRecord. TensorBoard's own writer imports boto3 where it can, which is slow."""
+    length = struct.pack("<Q", len(event))
+    return length + _checksum(length) + event + _checksum(event)
+
+
+def _checksum(data: bytes) -> bytes:
+    crc = google_crc32c.value(data)
+    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)

@@ -135,6 +135,7 @@ def _entry(root: Path, task: Task) -> dict[str, Any]:
     entry = {
         "folder": os.path.relpath(task.folder, root),
         "overrides": task.overrides,
+        "choices": task.choices,
         "cores": task.cores,
         "config": task.config,
     }
@@ -145,4 +146,10 @@ def _entry(root: Path, task: Task) -> dict[str, Any]:
 
 def _task(root: Path, entry: dict[str, Any]) -> Task:
     config = yaml.safe_load(entry["config_yaml"]) if "config_yaml" in entry else entry["config"]
-    return Task(root / entry["folder"], tuple(entry["overrides"]), dict(config), entry.get("cores"))
+    return Task(
+        root / entry["folder"],
+        tuple(entry["overrides"]),
+        dict(config),
+        entry.get("cores"),
+        choices=entry.get("choices", {}),
+    )

@@ -28,10 +28,13 @@ class Task:
     config: dict[str, Any]
     cores: int | None = None  # the most threads that it may choose for itself
     working_folder: Path = field(default_factory=Path.cwd)
+    choices: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, job: Job) -> "Task":
-        return cls(job.folder.expanduser(), job.overrides, job.config.to_dict())
+        return cls(
+            job.folder.expanduser(), job.overrides, job.config.to_dict(), choices=job.choices
+        )
 
     def checked_config(self) -> Config:
         """A run that has started keeps its own, which `rlexp resume RUN` may have changed."""
@@ -69,10 +72,12 @@ def work(task: Task, reserve: Callable[[int], None] = lambda size: None) -> Stat
     `reserve` may wait until there is room for a memory of so many bytes.
     """
     display = JobDisplay(task.folder)
+    origin = {"overrides": task.overrides, "choices": task.choices}
     try:
         os.chdir(task.working_folder)
         with display.noting_warnings(), Share(task.cores, reserve).applied():
-            status = carry_on(task.checked_config(), RunFolder(task.folder), display).status
+            config, folder = task.checked_config(), RunFolder(task.folder)
+            status = carry_on(config, folder, display, origin=origin).status
     except KeyboardInterrupt:
         status = "interrupted"
     except (Exception, SystemExit) as error:
