@@ -22,8 +22,8 @@ class BitFlip(Environment):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.own_time_limit = count = settings.bits
-        seen = {key: MultiBinary(count) for key in ("observation", "achieved_goal", "desired_goal")}
-        self.spaces = Spaces(Dict(seen), Discrete(count))
+        keys = "achieved_goal", "desired_goal", "observation"
+        self.spaces = Spaces(Dict({key: MultiBinary(count) for key in keys}), Discrete(count))
         self.bits, self.goals = np.zeros((2, self.copies, count), bool)
 
     def begin(self, copies: Array, seeds: list[int]) -> Observation:

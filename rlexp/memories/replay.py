@@ -155,7 +155,7 @@ class ReplayMemory(Ring):
 
     def _action_of(self, rows: Array) -> Array:
         assert isinstance(self.spaces.actions, DiscreteActions)
-        return np.ravel_multi_index(self.rows.action[rows].T, self.spaces.actions.sizes)
+        return np.asarray(np.ravel_multi_index(self.rows.action[rows].T, self.spaces.actions.sizes))
 
     def _reward_sign_of(self, rows: Array) -> Array:
         return np.sign(self.rows.reward[rows]).astype(int)
