@@ -14,6 +14,7 @@ from rlexp.core.spaces import Leaf, Spaces
 from rlexp.core.steps import Observation
 from rlexp.core.trees import map_leaves
 from rlexp.networks.layers import join
+from rlexp.networks.recurrent import Recall, Recurrent
 
 _SMALLEST_FOR_STRIDES = 36
 
@@ -105,9 +106,17 @@ class UserEncoder(nn.Module):
         return self.network(assemble(self.spaces.observation_space, values))
 
 
+def build_encoder(spaces: Spaces, own: Part | None) -> nn.Module:
+    if own is None:
+        return Encoder(spaces)
+    remembers = isinstance(own.target, type) and issubclass(own.target, Recurrent)
+    return own.build(spaces=spaces) if remembers else UserEncoder(spaces, own)
+
+
 @torch.no_grad()
 def feature_width(encoder: nn.Module, spaces: Spaces) -> int:
-    features = encoder.eval()(map_leaves(torch.from_numpy, spaces.blank_observation(2)))
+    blank = spaces.blank_observation(2) | Recall.blank(encoder, 2)
+    features = encoder.eval()(map_leaves(torch.from_numpy, blank))
     if not isinstance(features, Tensor) or features.shape[:-1] != (2,):
         raise RlexpError("agent.network should return one tensor shaped [rows, features].")
     return features.shape[1]

@@ -15,7 +15,7 @@ from rlexp.core.spaces import Spaces
 from rlexp.core.steps import MASK, STATE, Observation
 from rlexp.core.trees import Array
 from rlexp.learning.step import run_eagerly
-from rlexp.networks.encoders import Encoder, UserEncoder, feature_width
+from rlexp.networks.encoders import build_encoder, feature_width
 from rlexp.networks.layers import MLP, Activation
 from rlexp.networks.noisy import make_noisy
 from rlexp.networks.normalizer import Normalizer
@@ -40,10 +40,11 @@ class Network(nn.Module):
         self, spaces: Spaces, settings: NetworkSettings, head: Part, layer_noise: float = 0
     ) -> None:
         super().__init__()
-        own = settings.network
-        self.encoder: nn.Module = Encoder(spaces) if own is None else UserEncoder(spaces, own)
+        self.encoder = build_encoder(spaces, settings.network)
         self.features = feature_width(self.encoder, spaces)
         if settings.recurrent:
+            if isinstance(self.encoder, Recurrent):
+                raise RlexpError("agent.network has a memory already: set agent.recurrent=null.")
             size = settings.recurrent_size
             self.encoder = CELLS[settings.recurrent](self.encoder, self.features, size)
             self.features = size
@@ -97,10 +98,7 @@ class Policy(nn.Module):
 
     def recall(self, copies: int) -> Recall:
         """What it remembers at the start of an episode."""
-        encoder = self.network.encoder
-        if not isinstance(encoder, Recurrent):
-            return Recall()
-        return Recall({STATE: np.zeros((copies, encoder.state_size), np.float32)})
+        return Recall.blank(self.network.encoder, copies)
 
     def act(
         self, observation: Any, mask: Any = None, rng: np.random.Generator | None = None

@@ -100,6 +100,12 @@ class Recall(dict[str, Array]):
     for a policy without memory. Its arrays are replaced, never changed, so they can be kept.
     """
 
+    @classmethod
+    def blank(cls, encoder: nn.Module | None, copies: int) -> "Recall":
+        if not isinstance(encoder, Recurrent):
+            return cls()
+        return cls({STATE: np.zeros((copies, encoder.state_size), np.float32)})
+
     def forget(self, transition: Transition | None = None) -> None:
         """Start afresh in the copies whose episodes this step ended, or in all."""
         for key, values in self.items():
