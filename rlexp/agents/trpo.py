@@ -1,6 +1,7 @@
 """Trust region policy optimisation (Schulman et al., 2015)."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -50,15 +51,18 @@ class TRPO(OnPolicyAgent):
         advantage = standardized(batch.advantage, weight)
         with torch.no_grad():
             old = self.policy(batch.observation)
+            # New statistics move the policy too, so the line search must see them.
+            self.policy.normalizer.refresh()
+            start = self.policy(batch.observation)
 
-        def gain_and_kl() -> tuple[Tensor, Tensor]:
-            new = self.policy(batch.observation)
+        def gain_and_kl(new: Any) -> tuple[Tensor, Tensor]:
             ratio = (new.log_prob(batch.action) - old.log_prob(batch.action)).exp()
             return (weight * ratio * advantage).sum(), (weight * old.kl(new)).sum()
 
-        gain, kl = gain_and_kl()
+        current = self.policy(batch.observation)
+        gain, _ = gain_and_kl(current)
         gradient = actor.gradient(gain, retain_graph=True)
-        kl_gradient = actor.gradient(kl, create_graph=True)
+        kl_gradient = actor.gradient((weight * start.kl(current)).sum(), create_graph=True)
 
         def fisher(vector: Tensor) -> Tensor:
             product = actor.gradient(kl_gradient @ vector, retain_graph=True)
@@ -69,13 +73,14 @@ class TRPO(OnPolicyAgent):
 
         @torch.no_grad()
         def acceptable() -> bool:
-            new_gain, kl = gain_and_kl()
+            new_gain, kl = gain_and_kl(self.policy(batch.observation))
             return bool(new_gain > gain and kl <= dials.max_kl)
 
         share = backtrack(actor.flat, step, acceptable, settings.backtracks)
         with torch.no_grad():
             entropy = (weight * old.entropy()).sum()
-            return {"step_share": share, "kl": gain_and_kl()[1].item(), "entropy": entropy.item()}
+            _, kl = gain_and_kl(self.policy(batch.observation))
+        return {"step_share": share, "kl": kl.item(), "entropy": entropy.item()}
 
     def update(self, batch: Experience, weight: Tensor) -> dict[str, Tensor]:
         with torch.no_grad():  # the encoder is the policy's, and must stay in the trust region
