@@ -13,6 +13,7 @@ from rlexp.core.phases import RunPhase
 from rlexp.core.schedules import Share
 from rlexp.core.settings import Part, setting
 from rlexp.core.steps import LAST_REWARD, Observation, Transition
+from rlexp.filters.rewards import RewardSettings
 from rlexp.learning import tabular
 from rlexp.learning.step import Metrics
 from rlexp.memories.rollout import RolloutMemory
@@ -20,21 +21,27 @@ from rlexp.networks.policy import NetworkSettings
 from rlexp.networks.tables import Chance, Table, TableForEachTrial
 from rlexp.signals.signals import Signals
 
-_FOR_NETWORKS = [*NetworkSettings.model_fields, "lr", "batch_size", "max_grad_norm"]
+_FOR_NETWORKS = *NetworkSettings.model_fields, "lr", "batch_size", "max_grad_norm"
 
 
-class Random(Agent):
-    """Plays legal actions at random, and learns nothing."""
+class WithoutNetwork(Agent):
+    """Keeps no experience, and refuses the settings that would do nothing."""
 
     batch_rows = 1
 
     def head(self) -> None:
-        defaults = type(self.settings)()
-        for name in _FOR_NETWORKS:
-            unchanged = getattr(self.settings, name) == getattr(defaults, name)
-            self.require(unchanged, f"no agent.{name}, as it has no network")
+        self.refuse_changes(*_FOR_NETWORKS, why="this agent has no network")
         self.require(not self.exploration.layer_noise, "no noisy layers, as it has no network")
         self.require(isinstance(self.memory, RolloutMemory), "no replay: memory=rollout")
+
+    def store(self, transition: Transition, phase: RunPhase) -> None:
+        self.latest = transition  # learned from at once, so no checkpoint needs it
+
+
+class Random(WithoutNetwork):
+    """Plays legal actions at random, and learns nothing."""
+
+    updates_per_step = 0
 
     def layout(self) -> Part:
         return Part.of(Chance)
@@ -42,18 +49,11 @@ class Random(Agent):
     def setup(self) -> None:
         pass
 
-    @property
-    def updates_per_step(self) -> float:
-        return 0
-
-    def store(self, transition: Transition, phase: RunPhase) -> None:
-        self.latest = transition  # learned from at once, so no checkpoint needs it
-
     def learn(self, progress: float, signals: Signals) -> Iterator[Metrics]:
         return iter(())
 
 
-class Tabular(Random):
+class Tabular(WithoutNetwork):
     """A value for each discrete state and action. In trials it starts afresh each time."""
 
     class Settings(tabular.Rule, Agent.Settings):
@@ -61,32 +61,38 @@ class Tabular(Random):
 
     settings: Settings
 
+    @property
+    def afresh(self) -> bool:
+        """If so the policy does the learning, with the table as its recurrent state."""
+        return LAST_REWARD in self.spaces.leaves
+
     def layout(self) -> Part:
         self.require_discrete(one_part=True)
         rule = self.settings.model_dump(include=set(tabular.Rule.model_fields))
-        if LAST_REWARD in self.spaces.leaves:
+        if self.afresh:
+            self.refuse_changes(*RewardSettings.model_fields, why="a trial shows raw rewards")
             return Part.of(TableForEachTrial, rule=rule, gamma=self.settings.gamma(1))
         return Part.of(Table, rule=rule)
 
     def setup(self) -> None:
-        if not self.recall:
+        if not self.afresh:
             seen, number = self.spaces.blank_observation(self.copies), np.zeros(self.copies)
             action = self.spaces.actions.blank(self.copies)
             self.update_step = self.make_update(self.update, seen, action, number, number > 0, seen)
 
     @property
     def updates_per_step(self) -> float:
-        return 0 if self.recall else 1 / self.copies
+        return 0 if self.afresh else 1 / self.copies
 
     def distribution(self, observation: Observation) -> tuple[Any, dict[str, Tensor]]:
         choices, remembered = super().distribution(observation)
-        if not self.recall:
+        if not self.afresh:
             scores = tabular.scores(self.settings, *self.network.entries(observation))
             choices = replace(choices, scores=scores.unsqueeze(1))
         return choices, remembered
 
     def learn(self, progress: float, signals: Signals) -> Iterator[Metrics]:
-        if not self.recall:
+        if not self.afresh:
             self.dials.turn_to(progress)
             observation, action, reward, terminated, _, following, _ = self.latest
             reward = self.reward_filter(reward)
@@ -100,10 +106,7 @@ class Tabular(Random):
         terminated: Tensor,
         following: Observation,
     ) -> dict[str, Tensor]:
-        network = self.network
-        next_value = torch.where(terminated, 0, network(following).best_score()[:, 0])
+        next_value = torch.where(terminated, 0, self.network(following).best_score()[:, 0])
         target = reward + self.dials.gamma * next_value
-        taken = action == torch.arange(self.spaces.actions.outputs, device=action.device)
-        state = network.encoder(observation)
-        network.table.copy_(tabular.learned(self.settings, network.table, state, taken, target))
+        self.network.learn(observation, action, target)
         return {"q": target.mean()}

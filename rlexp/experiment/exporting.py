@@ -90,6 +90,8 @@ def export(
         amend(folder.read_config(), [])  # imports the user's own network
     policy = load_policy(checkpoint, trust).requires_grad_(False)
     module = RawPolicy(policy).eval()
+    if _acts_at_random(policy):
+        raise RlexpError("The policy cannot be exported: it acts at random. Use load_policy.")
     inputs, expected = _examples(policy)
     names = [*module.outputs, *(f"next_{key}" for key in policy.remembered)]
 
@@ -158,6 +160,12 @@ def _possible_formats(wanted: str | None) -> list[str]:
         raise RlexpError(advice)
     log.warning(f"Writing only the torch program. {advice}")
     return ["torch"]
+
+
+def _acts_at_random(policy: Policy) -> bool:
+    before = torch.get_rng_state()
+    policy.choose(policy.spaces.blank_observation(1), policy.recall(1))
+    return not before.equal(torch.get_rng_state())
 
 
 def _examples(policy: Policy) -> tuple[Named, list[Array]]:

@@ -1,8 +1,4 @@
-"""Learning in a table: Q-learning, which without a discount is a bandit's running mean.
-
-Tables are [count, 2, states, actions]: the visits, and how far each value has moved from its
-start. States and actions come one-hot.
-"""
+"""Learning in a table: Q-learning, which without a discount is a bandit's running mean."""
 
 from typing import Literal
 
@@ -29,21 +25,24 @@ class Rule(Settings):
     )
 
 
-def entries(rule: Rule, tables: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-    """The visits and the values of the actions in each row's state."""
-    visits, moved = (tables * state[:, None, :, None]).sum(2).unbind(1)
+def entries(rule: Rule, table: Tensor, line: Tensor) -> tuple[Tensor, Tensor]:
+    """The visits and the values of the actions in each row's line.
+
+    A table is [lines, 2, actions]: how far the visits and the values have moved from their start.
+    """
+    visits, moved = table[line].unbind(1)
     return rule.initial_visits + visits, rule.initial_value + moved
 
 
-def learned(rule: Rule, tables: Tensor, state: Tensor, action: Tensor, target: Tensor) -> Tensor:
-    """The tables after a step of each row. If all rows share one table, they add up in it."""
-    taken = state.unsqueeze(2) * action.unsqueeze(1)
-    errors = taken * (target[:, None, None] - rule.initial_value - tables[:, 1])
-    if len(tables) == 1:
-        taken, errors = taken.sum(0, keepdim=True), errors.sum(0, keepdim=True)
-    visits = tables[:, 0] + taken
-    among = taken / rule.step_size if rule.step_size else visits + rule.initial_visits
-    return torch.stack([visits, tables[:, 1] + errors / among.clamp(min=1)], 1)
+def changes(rule: Rule, table: Tensor, line: Tensor, taken: Tensor, target: Tensor) -> Tensor:
+    """What each row adds to its line. `taken` is its action, one-hot, or zeros for none.
+
+    Rows that meet in one entry move it together, towards the mean of their targets.
+    """
+    visits, values = entries(rule, table, line)
+    meeting = torch.zeros_like(table[:, 0]).index_add(0, line, taken)[line]
+    among = meeting / rule.step_size if rule.step_size else visits + meeting
+    return torch.stack([taken, taken * (target[:, None] - values) / among.clamp(min=1)], 1)
 
 
 def scores(rule: Rule, visits: Tensor, values: Tensor) -> Tensor:

@@ -93,7 +93,7 @@ class Policy(nn.Module):
         if not isinstance(encoder, Recurrent):
             return self(observation), {}
         observation = self.normalizer(observation)
-        state = encoder.states(observation)
+        state = encoder.cell(encoder.inputs(observation), observation[STATE])
         return self.network.decide(encoder.features(state), observation), {STATE: state}
 
     def recall(self, copies: int) -> Recall:

@@ -15,29 +15,28 @@ from rlexp.networks.distributions import Choices, Point
 from rlexp.networks.heads import ChoiceHead
 from rlexp.networks.recurrent import Recurrent
 
-_MOST_ENTRIES = 100_000
+_MOST_SHARED, _MOST_AFRESH = 1_000_000, 10_000  # values; afresh, every copy has a table
 
 
 class StateNumbers(nn.Module):
-    """All the discrete leaves under one key, as one one-hot state."""
+    """All the discrete leaves under one key, as the number of a state."""
 
-    def __init__(self, spaces: Spaces, under: str) -> None:
+    def __init__(self, spaces: Spaces, under: str, most_values: int) -> None:
         super().__init__()
         self.leaves = {key: leaf for key, leaf in spaces.leaves.items() if key.startswith(under)}
-        if not all(leaf.sizes for leaf in self.leaves.values()):
-            raise RlexpError(
-                f"A table needs discrete observations, not {spaces.observation_space}."
-            )
+        for leaf in self.leaves.values():
+            if not leaf.sizes:
+                raise RlexpError(f"A table needs discrete observations, not {leaf.space}.")
         self.count = math.prod(size for leaf in self.leaves.values() for size in leaf.sizes)
-        if (needed := self.count * spaces.actions.outputs) > _MOST_ENTRIES:
-            raise RlexpError(f"A table holds at most {_MOST_ENTRIES:,} values, not {needed:,}.")
+        if (needed := self.count * spaces.actions.outputs) > most_values:
+            raise RlexpError(f"This table holds at most {most_values:,} values, not {needed:,}.")
 
     def forward(self, observation: Observation) -> Tensor:
         number: Any = 0
         for key, leaf in self.leaves.items():
             for part, size in enumerate(leaf.sizes):
-                number = number * size + observation[key][:, part, None]
-        return (number == torch.arange(self.count, device=number.device)).float()
+                number = number * size + observation[key][:, part]
+        return number
 
 
 class Table(nn.Module):
@@ -47,8 +46,9 @@ class Table(nn.Module):
 
     def __init__(self, spaces: Spaces, rule: dict[str, Any]) -> None:
         super().__init__()
-        self.rule, self.encoder = tabular.Rule(**rule), StateNumbers(spaces, "observation")
-        self.register_buffer("table", torch.zeros(1, 2, self.encoder.count, spaces.actions.outputs))
+        self.rule = tabular.Rule(**rule)
+        self.encoder = StateNumbers(spaces, "observation", _MOST_SHARED)
+        self.register_buffer("table", torch.zeros(self.encoder.count, 2, spaces.actions.outputs))
 
     def forward(self, observation: Observation) -> Choices:
         return Choices.of_one_part(self.entries(observation)[1], observation.get(MASK))
@@ -56,36 +56,50 @@ class Table(nn.Module):
     def entries(self, observation: Observation) -> tuple[Tensor, Tensor]:
         return tabular.entries(self.rule, self.table, self.encoder(observation))
 
+    def learn(self, observation: Observation, action: Tensor, target: Tensor) -> None:
+        state = self.encoder(observation)
+        taken = (action == torch.arange(self.table.shape[2], device=action.device)).float()
+        self.table.index_add_(
+            0, state, tabular.changes(self.rule, self.table, state, taken, target)
+        )
+
 
 class TableMemory(Recurrent):
-    """A state that is a table, and the place that the last action was taken in."""
+    """A state that is a table, and then the number of the latest place."""
 
     def __init__(self, spaces: Spaces, rule: tabular.Rule, gamma: float) -> None:
         super().__init__()
-        self.rule, self.gamma, self.numbers = rule, gamma, StateNumbers(spaces, "observation.task")
-        self.shape = _, self.places, self.actions = 2, self.numbers.count, spaces.actions.outputs
-        self.state_size = math.prod(self.shape) + self.places
+        self.rule, self.gamma, self.actions = rule, gamma, spaces.actions.outputs
+        self.numbers = StateNumbers(spaces, "observation.task", _MOST_AFRESH)
+        self.state_size = self.numbers.count * 2 * self.actions + 1
 
     def inputs(self, observation: Observation) -> Tensor:
         action = observation[LAST_ACTION]
-        legal = observation.get(MASK, torch.ones_like(action))
+        legal = observation.get(MASK, torch.ones_like(action)).float()
         last = [action, observation[LAST_REWARD], observation[ENDED]]
-        return torch.cat([self.numbers(observation), legal, *last], 1)
+        return torch.cat([self.numbers(observation)[:, None].float(), legal, *last], 1)
 
     def cell(self, inputs: Tensor, state: Tensor) -> Tensor:
-        sizes = [self.places, self.actions, self.actions, 1, 1]
-        place, legal, action, reward, ended = inputs.split(sizes, 1)
-        tables, before = self._parts(state)
-        following = Choices.of_one_part(tabular.entries(self.rule, tables, place)[1], legal > 0)
-        target = reward + self.gamma * (1 - ended) * following.best_score()
-        tables = tabular.learned(self.rule, tables, before, action, target[:, 0])
-        return torch.cat([tables.flatten(1), place], 1)
+        place, legal, action, reward, ended = inputs.split([1, self.actions, self.actions, 1, 1], 1)
+        table, before = self._stacked(state), self._line(state[:, -1])
+        _, values = tabular.entries(self.rule, table, self._line(place[:, 0]))
+        best = Choices.of_one_part(values, legal > 0).best_score()
+        target = (reward + self.gamma * (1 - ended) * best)[:, 0]
+        table = table.index_add(
+            0, before, tabular.changes(self.rule, table, before, action, target)
+        )
+        return torch.cat([table.reshape(-1, self.state_size - 1), place], 1)
 
     def features(self, states: Tensor) -> Tensor:
-        return tabular.scores(self.rule, *tabular.entries(self.rule, *self._parts(states)))
+        entries = tabular.entries(self.rule, self._stacked(states), self._line(states[:, -1]))
+        return tabular.scores(self.rule, *entries)
 
-    def _parts(self, state: Tensor) -> tuple[Tensor, Tensor]:
-        return state[:, : -self.places].unflatten(1, self.shape), state[:, -self.places :]
+    def _stacked(self, states: Tensor) -> Tensor:
+        """The rows' tables as one."""
+        return states[:, :-1].reshape(-1, 2, self.actions)
+
+    def _line(self, place: Tensor) -> Tensor:
+        return place.long() + self.numbers.count * torch.arange(place.shape[0], device=place.device)
 
 
 class TableForEachTrial(nn.Module):
