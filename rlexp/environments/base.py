@@ -28,8 +28,11 @@ class Environment(Stateful, ABC):
         num_envs: Count = setting(1, "copies that are stepped together", gt=0, le=65_536)
         max_steps: Count | None = setting(None, "truncate episodes at this many steps", gt=0)
 
+        @property
+        def most_test_copies(self) -> int:
+            return 1024
+
     saved: ClassVar[tuple[str, ...]] = ("observation", "numbers", "returns", "lengths")
-    most_test_copies: ClassVar[int] = 1024
     spaces: Spaces
     own_time_limit: int | None = None  # the task's own, which `advance` need not apply
     inexact: str | None = None  # why `load_state_dict` had to `restart`, if it did

@@ -53,8 +53,11 @@ class GymEnvironment(Environment):
                 raise ValueError("cannot hold return or length, which every episode measures")
             return keys
 
+        @property
+        def most_test_copies(self) -> int:
+            return 16
+
     settings: Settings
-    most_test_copies = 16
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)

@@ -73,8 +73,8 @@ class Config(Settings):
         return device
 
     def environment_for_tests(self, episodes: int) -> Part:
-        target: Any = self.environment.target
-        copies = {"num_envs": min(episodes, target.most_test_copies)}
+        settings: Any = self.environment.settings
+        copies = {"num_envs": min(episodes, settings.most_test_copies)}
         values = merged(self.environment.to_config() | copies, self.test_environment)
         return Part.from_config(values)
 

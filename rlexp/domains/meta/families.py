@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
+from rlexp.core.errors import RlexpError
 from rlexp.core.settings import Count, setting
 from rlexp.core.spaces import Spaces
 from rlexp.core.steps import Observation
@@ -13,15 +14,30 @@ from rlexp.core.trees import Array
 from rlexp.environments.base import Environment, Outcome
 from rlexp.environments.draws import Draws
 
+_MOST_NUMBERS = 100_000_000  # that describe the tasks of all copies
+
 
 class Family(Environment):
     class Settings(Environment.Settings):
         task: Count | None = setting(None, "always play the task with this number", ge=0, lt=2**62)
 
+        @property
+        def numbers_in_a_task(self) -> int:
+            return 1
+
+        @property
+        def most_test_copies(self) -> int:
+            return min(super().most_test_copies, _MOST_NUMBERS // self.numbers_in_a_task)
+
     settings: Settings
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
+        if self.copies > (fitting := _MOST_NUMBERS // settings.numbers_in_a_task):
+            raise RlexpError(
+                f"A task of this size is {settings.numbers_in_a_task:,} numbers, so num_envs can "
+                f"be {fitting:,} at most, not {self.copies:,}."
+            )
         self.draws = Draws(self.copies)
         self.all = np.arange(self.copies)
 
@@ -61,6 +77,10 @@ class Bandit(Solvable):
             "all", "each arm pays with a chance of its own, or one always and the others never"
         )
 
+        @property
+        def numbers_in_a_task(self) -> int:
+            return self.arms
+
     saved = ("chances",)
     own_time_limit = 1
     settings: Settings
@@ -93,6 +113,10 @@ class RandomMDP(Solvable):
         states: Count = setting(10, "how many; an episode starts in the first", gt=0, le=100)
         actions: Count = setting(5, "how many", gt=1, le=100)
         horizon: Count = setting(10, "the steps in an episode", gt=0, le=1000)
+
+        @property
+        def numbers_in_a_task(self) -> int:
+            return self.states * self.actions * (self.states + self.horizon)
 
     saved = ("thresholds", "means", "regrets", "places")
     settings: Settings

@@ -1,9 +1,10 @@
 """The meta wrapper of RL² (Duan et al., 2016)."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 import numpy as np
 from gymnasium.spaces import Box, Dict
+from pydantic import field_validator
 
 from rlexp.core.actions import DiscreteActions
 from rlexp.core.errors import RlexpError
@@ -31,7 +32,17 @@ class Trials(Environment):
         pays: Literal["reward", "regret"] = setting(
             "reward", "regret, which is taken off, has the same best policy and far less noise"
         )
-        shows_before: bool = setting(False, "also show where the last action was taken")
+
+        @field_validator("family")
+        @classmethod
+        def _copies_are_the_trials(cls, family: Part) -> Part:
+            if dict(family.settings)["num_envs"] != 1:
+                raise ValueError("has a copy for each trial: set environment.num_envs instead")
+            return family
+
+        @property
+        def most_test_copies(self) -> int:
+            return cast(Environment.Settings, self.family.settings).most_test_copies
 
     saved = ("task_seeds", "played")
     settings: Settings
@@ -40,13 +51,16 @@ class Trials(Environment):
         super().__init__(settings)
         batched = settings.family.to_config() | {"num_envs": self.copies}
         self.task: Environment = Part.from_config(batched).build()
-        if settings.pays == "regret" and not isinstance(self.task, Solvable):
+        uncut = self.task.time_limit == self.task.own_time_limit
+        if settings.pays == "regret" and not (isinstance(self.task, Solvable) and uncut):
             self.close()
-            raise RlexpError("environment.pays=regret needs bandits or random MDPs.")
+            raise RlexpError(
+                "environment.pays=regret needs bandits or random MDPs, without family.max_steps."
+            )
         inner, limit = self.task.spaces, self.task.time_limit
         self.own_time_limit = limit and limit * settings.episodes
-        views = ["task", "before"] if settings.shows_before else ["task"]
-        seen = dict.fromkeys(views, inner.observation_space) | {
+        seen = {
+            "task": inner.observation_space,
             _leaf(LAST_ACTION): Box(-np.inf, np.inf, (inner.actions.outputs,)),
             _leaf(LAST_REWARD): Box(-np.inf, np.inf, (1,)),
             _leaf(ENDED): Box(0, 1, (1,)),
@@ -62,11 +76,10 @@ class Trials(Environment):
         self.task_seeds[copies], self.played[copies] = seeds, 0
         first = self.task.begin(copies, seeds)
         self.task.start_from(copies, first)
-        return self.spaces.blank_observation(len(copies)) | _viewed(first, "task")
+        return self.spaces.blank_observation(len(copies)) | _nested(first)
 
     def advance(self, actions: Array) -> Outcome:
-        task, before = self.task, self.task.observation
-        by_regret = self.settings.pays == "regret"
+        task, by_regret = self.task, self.settings.pays == "regret"
         regret = task.regret(actions) if by_regret and isinstance(task, Solvable) else None
         task.observation, reward, terminated, truncated = task.advance(actions)
         task.lengths += 1
@@ -76,8 +89,7 @@ class Trials(Environment):
         if (again := np.flatnonzero(ended & ~over)).size:
             task.start_from(again, task.repeat(again, self.task_seeds[again].tolist()))
 
-        seen = _viewed(before, "before") if self.settings.shows_before else {}
-        seen |= _viewed(task.observation, "task") | {
+        seen = _nested(task.observation) | {
             LAST_ACTION: self._as_vector(actions),
             LAST_REWARD: reward[:, None].astype(np.float32),
             ENDED: ended[:, None].astype(np.float32),
@@ -113,9 +125,9 @@ def _leaf(key: str) -> str:
     return key.removeprefix("observation.")
 
 
-def _viewed(observation: Observation, view: str) -> Observation:
-    """The task's leaves under a key of the trial's observation. Its mask keeps its name."""
+def _nested(observation: Observation) -> Observation:
+    """The task's leaves as they stand in the trial's observation. Its mask keeps its name."""
     return {
-        key if key == MASK else key.replace("observation", f"observation.{view}", 1): values
+        key if key == MASK else key.replace("observation", "observation.task", 1): values
         for key, values in observation.items()
     }
