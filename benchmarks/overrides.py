@@ -1,6 +1,6 @@
 """A row as rlexp's command-line overrides. All are stated, so a new default cannot move a row."""
 
-from benchmarks.rows import DQN, PPO, TEST_EPISODES, Linear, Row
+from benchmarks.rows import DQN, PPO, TEST_EPISODES, Linear, RecurrentPPO, Row
 
 # The settings that rlexp keeps outside its `agent` group.
 GROUPS = {"capacity": "memory", "epsilon": "exploration"}
@@ -18,13 +18,17 @@ def overrides(row: Row, *, builtin: bool) -> list[str]:
         if builtin
         else {"environment": "gym", "environment.id": row.env_id}
     )
-    agent = vars(row.agent) | EXTRAS_OFF.get(type(row.agent), {})
+    recurrent = isinstance(row.agent, RecurrentPPO)
+    kind = PPO if recurrent else type(row.agent)
+    agent = vars(row.agent) | EXTRAS_OFF.get(kind, {})
+    if recurrent:
+        agent |= {"recurrent": "lstm", "sequence_length": row.agent.rollout_steps}
     if isinstance(row.agent, DQN):
         agent["epsilon"] = after_heatup(row.agent.epsilon, row)
     values = {
         **environment,
         "environment.num_envs": row.num_envs,
-        "agent": row.algorithm.lower(),
+        "agent": kind.__name__.lower(),
         **{f"{GROUPS.get(name, 'agent')}.{name}": value for name, value in agent.items()},
         "schedule.heatup": row.heatup,
         "schedule.train": row.steps - row.heatup,

@@ -42,6 +42,13 @@ class PPO(Agent):
 
 
 @dataclass(frozen=True, kw_only=True)
+class RecurrentPPO(PPO):
+    """Actor and critic share one LSTM, and a sequence is a copy's whole rollout."""
+
+    recurrent_size: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class OffPolicy(Agent):
     capacity: int
     train_every: int
@@ -107,6 +114,7 @@ _PRESET_PPO = PPO(
 )
 
 # RL Baselines3 Zoo's recipes, with B, C and D cut short; then the start of two rlexp presets.
+# G is A with an LSTM in place of the first layer, over twice the copies.
 ROWS = {
     "A": Row(
         env_id="CartPole-v1",
@@ -195,4 +203,24 @@ ROWS = {
         agent=replace(_PRESET_PPO, lr=Linear(1e-3, 0), gamma=0.999, gae_lambda=0.98, ent_coef=0.01),
     ),
     "F": Row(env_id="Hopper-v5", peers=("sb3",), num_envs=8, steps=20_480, agent=_PRESET_PPO),
+    "G": Row(
+        env_id="CartPole-v1",
+        builtin="cartpole",
+        peers=("sb3",),
+        num_envs=16,
+        steps=12_288,
+        agent=RecurrentPPO(
+            lr=Linear(1e-3, 0.0),
+            gamma=0.98,
+            batch_size=256,
+            hidden=(64,),
+            activation="tanh",
+            max_grad_norm=0.5,
+            rollout_steps=16,
+            epochs=20,
+            gae_lambda=0.8,
+            clip_range=Linear(0.2, 0.0),
+            recurrent_size=64,
+        ),
+    ),
 }

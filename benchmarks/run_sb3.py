@@ -1,4 +1,4 @@
-"""Train and test one row with Stable-Baselines3, or with SBX, which shares its interface."""
+"""Train and test one row with Stable-Baselines3, or a library that shares its interface."""
 
 import importlib
 import time
@@ -12,7 +12,7 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from benchmarks import peer
-from benchmarks.rows import DQN, PPO, TEST_EPISODES, Linear, Row
+from benchmarks.rows import DQN, PPO, TEST_EPISODES, Linear, RecurrentPPO, Row
 
 MODULES = {"sb3": "stable_baselines3", "sbx": "sbx"}
 TEST_SEED = 1_000_000  # far from the seeds of the training copies
@@ -20,9 +20,13 @@ TEST_SEED = 1_000_000  # far from the seeds of the training copies
 
 def run(library: str, row: Row, seed: int) -> peer.Report:
     # Imported by name, so that SB3's command does not pay for importing JAX.
-    algorithm = getattr(importlib.import_module(MODULES[library]), row.algorithm)
+    recurrent = isinstance(row.agent, RecurrentPPO)
+    module, policy = (
+        ("sb3_contrib", "MlpLstmPolicy") if recurrent else (MODULES[library], "MlpPolicy")
+    )
+    algorithm = getattr(importlib.import_module(module), row.algorithm)
     model = algorithm(
-        "MlpPolicy", environment(row, seed), seed=seed, device="cpu", **settings(library, row)
+        policy, environment(row, seed), seed=seed, device="cpu", **settings(library, row)
     )
     start = time.perf_counter()
     model.learn(row.steps)
@@ -60,6 +64,12 @@ def settings(library: str, row: Row) -> dict[str, Any]:
             "activation_fn": activation(library, agent.activation),
         },
     }
+    if isinstance(agent, RecurrentPPO):
+        common["policy_kwargs"] |= {
+            "lstm_hidden_size": agent.recurrent_size,
+            "shared_lstm": True,
+            "enable_critic_lstm": False,
+        }
     if isinstance(agent, PPO):
         return common | {
             "n_steps": agent.rollout_steps,
@@ -110,11 +120,11 @@ def greedy_return(model: BaseAlgorithm, env_id: str, seed: int) -> float:
     playing = {i: gymnasium.make(env_id) for i in range(TEST_EPISODES)}
     first_seed = TEST_SEED + seed * TEST_EPISODES
     observations = np.stack([env.reset(seed=first_seed + i)[0] for i, env in playing.items()])
-    total = 0.0
+    total, state = 0.0, None
     while playing:
         # Ended episodes stay in the batch, because SBX would compile again for each new shape.
         inputs = normalizer.normalize_obs(observations) if normalizer else observations
-        actions, _ = model.predict(inputs, deterministic=True)
+        actions, state = model.predict(inputs, state, deterministic=True)
         for i, env in list(playing.items()):
             observations[i], reward, terminated, truncated, _ = env.step(actions[i])
             total += float(reward)
