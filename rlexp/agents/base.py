@@ -76,6 +76,7 @@ class Agent(Stateful, ABC):
         self.act_step = Step(self._explore, blank | self.recall, exploration.noise(0))
         self.setup()
         if exploration.seeks_novelty:
+            self.require(self.updates_per_step, "no exploration.novelty, as it makes no updates")
             self.novelty = Novelty(self.spaces)
             self.novelty_step = self.make_update(self._practise, blank)
         # Not refused, so that agent.recurrent=null can take the memory out of any preset.

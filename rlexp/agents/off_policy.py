@@ -37,6 +37,10 @@ class OffPolicyAgent(Agent):
             self.window == 1 or not self.memory.hindsight,
             "sequences as they were played, which hindsight would change: memory=replay",
         )
+        self.require(
+            not (self.exploration.seeks_novelty and self.memory.hindsight),
+            "the rewards of exploration.novelty, which hindsight would replace: memory=replay",
+        )
         self.memory.reserve(self.notes)
         self.steps = 0  # of training, summed over copies
         self.draws = max(1, self.settings.batch_size // self.window)  # for each minibatch
@@ -97,6 +101,8 @@ class OffPolicyAgent(Agent):
 
     def _arguments(self, drawn: Array) -> tuple[Batch, Tree]:
         memory = self.memory
+        if self.window == 1 and not (memory.prioritized or self.recall):  # all rows count alike
+            return self.gather(drawn), self.update_noise(*drawn.shape)
         rows, weight = windows(memory, drawn, memory.weights(drawn, self.progress), self.window)
         batch = self.gather(rows)._replace(weight=weight)
         if self.recall:

@@ -35,6 +35,7 @@ class Step:
         self.latest = map_leaves(Tensor.numpy, self.inputs)  # the arguments of the latest call
         self._slots = leaves(self.latest)
         self._shapes = [slot.shape for slot in self._slots]
+        self._bytes = sum(slot.nbytes for slot in self._slots)
         self.compiled: Callable[[], list[Tensor]] | None = None
 
     def evaluate(self) -> list[Tensor]:
@@ -56,7 +57,7 @@ class Step:
 
         `gather` turns several lines at a time into arguments, which is faster than one by one.
         """
-        at_once = max(1, _BYTES_GATHERED // sum(slot.nbytes for slot in self._slots))
+        at_once = max(1, _BYTES_GATHERED // self._bytes)
         for start in range(0, len(batches), at_once):
             arrays = leaves(gather(batches[start : start + at_once]))
             self._check([array.shape[1:] for array in arrays])
@@ -101,8 +102,13 @@ class Update(Step):
     ) -> None:
         super().__init__(method, *examples)
         self.set_training = set_training
-        self.by_row: dict[str, Array] = {}
         self._row_names: list[str] = []
+        self._row_tensors: list[Tensor] = []
+
+    @property
+    def by_row(self) -> dict[str, Array]:
+        pairs = zip(self._row_names, self._row_tensors, strict=True)
+        return {name: tensor.numpy(force=self._on_gpu) for name, tensor in pairs}
 
     def evaluate(self) -> list[Tensor]:
         self.set_training(True)
@@ -117,10 +123,8 @@ class Update(Step):
         return [scalars, *(results[name].detach() for name in self._row_names)]
 
     def _run(self) -> Metrics:
-        tensors = (self.compiled or self.evaluate)()
-        for i, name in enumerate(self._row_names, 1):
-            self.by_row[name] = tensors[i].numpy(force=self._on_gpu)
-        return dict(zip(self.names, tensors[0].tolist(), strict=True))
+        scalars, *self._row_tensors = (self.compiled or self.evaluate)()
+        return dict(zip(self.names, scalars.tolist(), strict=True))
 
 
 def as_tensors(arrays: Tree, device: torch.device) -> Tree:

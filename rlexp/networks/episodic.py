@@ -40,8 +40,12 @@ class DictionaryHead(nn.Module):
         key, rows = self.key(hidden), torch.arange(len(action), device=action.device)
         distance, nearest = (each[rows, action, 0] for each in self._nearest(key, 1))
         new = distance > _SAME
-        added = new[:, None] & (action[:, None] == torch.arange(len(self.keys), device=key.device))
-        fresh = (self.written + added.cumsum(0) - 1)[rows, action] % self.entries
+        # Rows that bring the same new key share one entry, since only one would be kept current.
+        same = (action[:, None] == action) & ((key[:, None] - key).square().sum(-1) <= _SAME)
+        first = torch.where(same & new, rows, rows[:, None]).amin(1)
+        taken = action[:, None] == torch.arange(len(self.keys), device=key.device)
+        added = taken & (new & (first == rows))[:, None]
+        fresh = (self.written + added.cumsum(0) - 1)[first, action] % self.entries
         place = torch.where(new, action * self.entries + fresh, nearest)
         value = torch.where(new, value, self.values.flatten()[place].lerp(value, rate))
         # Rows that meet at one place all write what the last of them has, whatever their order.
