@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from itertools import product
 
 import numpy as np
 import pytest
@@ -10,12 +11,16 @@ import rlexp
 from tests.support.runs import agent_state, command, signals
 from tests.support.toy_networks import Regularized
 from tests.support.toy_runs import (
+    AGENTS,
     ALGORITHMS,
+    EXPLORERS,
     VARIANTS,
     assert_same_training,
     build,
     compiled,
+    explorer,
     overrides,
+    shipped,
     target,
 )
 from tests.support.toy_tasks import Cue, Medley
@@ -31,8 +36,8 @@ def _exact_convolutions():
         yield
 
 
-def on_gpu(name, task):
-    graph = build(name, task)
+def on_gpu(name, task, **sections):
+    graph = build(name, task, **sections)
     graph.agent.move_to(torch.device(GPU))
     return graph
 
@@ -41,10 +46,19 @@ def on_gpu(name, task):
 @pytest.mark.parametrize("name", VARIANTS)
 class TestAgreement:
     def test_the_gpu_trains_like_the_cpu(self, name, task):
-        assert_same_training(build(name, task), on_gpu(name, task), tolerance=2e-3)
+        # Noisy layers draw from the device's own generator.
+        own = {"exploration": shipped("exploration", "epsilon_greedy")} if name == "rainbow" else {}
+        assert_same_training(build(name, task, **own), on_gpu(name, task, **own), tolerance=2e-3)
 
     def test_cuda_graphs_train_like_eager_cuda(self, name, task):
         assert_same_training(on_gpu(name, task), compiled(on_gpu(name, task)))
+
+
+@pytest.mark.parametrize(("name", "exploration"), EXPLORERS)
+def test_other_exploration_and_novelty_agree_too(name, exploration):
+    own = {"exploration": explorer(exploration)}
+    fast = compiled(on_gpu(name, Cue, **own))
+    assert_same_training(build(name, Cue, **own), fast, tolerance=2e-3)
 
 
 class Interrupt(rlexp.Callback):
@@ -53,9 +67,13 @@ class Interrupt(rlexp.Callback):
             graph.interrupt()
 
 
-@pytest.mark.parametrize("network", NETWORKS)
-@pytest.mark.parametrize("backend", ["eager", "compiled"])
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize(
+    ("name", "backend", "network"),
+    [
+        *product(ALGORITHMS, ["eager", "compiled"], NETWORKS),
+        *((name, "compiled", "own") for name in AGENTS if name not in ALGORITHMS),
+    ],
+)
 def test_a_run_resumes_exactly(train, name, backend, network):
     sections = {"agent": {"network": NETWORKS[network]}, "schedule": {"test_every": 48}}
     settings = overrides(name, device=GPU, backend=backend, **sections)

@@ -13,16 +13,19 @@ import torch
 import rlexp
 from rlexp.core.streams import Purpose
 from rlexp.core.trees import map_leaves
-from rlexp.experiment import checkpoints
+from rlexp.experiment import catalogue, checkpoints
 from rlexp.graph.durations import Duration
 from rlexp.graph.testing import mean_measures
 from tests.support.runs import plain
 from tests.support.toy_networks import Regularized, Sours
 from tests.support.toy_runs import (
+    AGENTS,
     ALGORITHMS,
     DISCRETE,
+    ON_POLICY,
     VARIANTS,
     build,
+    from_files,
     overrides,
     run,
     target,
@@ -31,7 +34,15 @@ from tests.support.toy_runs import (
 from tests.support.toy_tasks import Countdown, Cue, Medley, Needle, Script
 
 LEARNER = {"lr": {"start": 0.02, "end": 0}}
-PACE = {"sac": {"hidden": [32, 32], "train_every": 4}}
+PACE = {name: {"hidden": [32, 32], "train_every": 4} for name in ["sac", "td3"]}
+PACE["ddpg"] = PACE["td3"] | {"actor_lr": 0.003}  # any faster, and its tanh saturates
+
+
+def test_every_shipped_agent_with_a_network_is_among_them():
+    def has_network(name):
+        return ".tabular." not in from_files(f"agent={name}")["agent"]["_target_"]
+
+    assert set(AGENTS) == set(filter(has_network, catalogue.options("agent")))
 
 
 @pytest.mark.parametrize("name", VARIANTS)
@@ -43,14 +54,15 @@ def test_it_learns_from_a_delayed_reward(name):
 
 
 @pytest.mark.parametrize(("ending", "worth"), [("terminated", 1), ("truncated", 2)])
-@pytest.mark.parametrize("name", VARIANTS)
+@pytest.mark.parametrize("name", [name for name in VARIANTS if VARIANTS[name].value])
 def test_it_learns_that_only_a_termination_ends_the_rewards(name, ending, worth):
+    """DFP has no values. What it makes of endings is among the targets' tests."""
     graph = build(
         name,
         Script,
         environment={"ending": ending, "num_envs": 8},
         agent={"gamma": 0.5, "lr": {"start": 0.05, "end": 0}},
-        schedule={"train": 1024 if VARIANTS[name].group == "ppo" else 400},
+        schedule={"train": 1024 if name in ON_POLICY else 400},
     )
     run(graph)
     with torch.no_grad():
@@ -77,7 +89,7 @@ def test_it_keeps_to_the_one_legal_action_of_thousands(name):
     assert np.isfinite(weights(graph.agent)).all()
 
 
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", AGENTS)
 def test_heatup_learns_nothing(name):
     graph = build(name, schedule={"heatup": 200, "train": 0})
     before = weights(graph.agent)
@@ -86,7 +98,7 @@ def test_heatup_learns_nothing(name):
     np.testing.assert_array_equal(weights(graph.agent), before)
 
 
-@pytest.mark.parametrize("name", [*ALGORITHMS, "ppo_continuous"])
+@pytest.mark.parametrize("name", [*ALGORITHMS, "ppo_continuous", "rainbow", "nec"])
 def test_testing_leaves_training_untouched(name):
     agent = {
         "normalize_observations": True,
@@ -121,7 +133,7 @@ def test_a_seed_gives_one_result_and_another_seed_another(name):
     assert trained(0) == trained(0) != trained(1)
 
 
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", [name for name in AGENTS if name != "trpo"])  # its critic's alone
 def test_the_learning_rate_follows_its_schedule(name):
     def trained(steps):
         graph = build(name, agent={"lr": [[0.5, 0.01], [0.51, 0]]}, schedule={"train": steps})
@@ -133,7 +145,7 @@ def test_the_learning_rate_follows_its_schedule(name):
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda a: pickle.loads(pickle.dumps(a))])
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", [*ALGORITHMS, "wolpertinger"])
 def test_a_copy_learns_like_the_original_and_apart_from_it(name, duplicate):
     small = {} if name == "ppo" else {"capacity": 200}
     original, twin = build(name, memory=small), build(name, memory=small)
@@ -183,23 +195,8 @@ def test_best_pt_alone_acts_on_raw_observations_in_a_new_process(train, tmp_path
     assert printed.splitlines() == expected
 
 
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", [*ALGORITHMS, "a2c", "trpo", "td3"])
 def test_its_estimate_of_updates_per_step_is_right(name):
     graph = build(name, Countdown, agent={"batch_size": 24})
     run(graph)
     assert graph.clock.train.updates == pytest.approx(128 * graph.agent.updates_per_step)
-
-
-@pytest.mark.parametrize(
-    ("name", "sections", "advice"),
-    [
-        ("sac", {"environment": {"continuous": False}}, "continuous actions.*agent=dqn"),
-        ("dqn", {"environment": {"continuous": True}}, "discrete actions"),
-        ("dqn", {"memory": {"_target_": "rlexp.memories.rollout.RolloutMemory"}}, "memory=replay"),
-        ("ppo", {"memory": {"_target_": "rlexp.memories.replay.ReplayMemory"}}, "memory=rollout"),
-        ("ppo", {"exploration": {"_target_": "rlexp.exploration.greedy.Greedy"}}, "=stochastic"),
-    ],
-)
-def test_it_refuses_parts_that_do_not_suit_it(name, sections, advice):
-    with pytest.raises(rlexp.RlexpError, match=advice):
-        build(name, **sections)

@@ -45,7 +45,7 @@ def test_choices_match_a_categorical_over_the_legal_ones(columns):
 def test_an_illegal_choice_never_wins_however_low_the_legal_scores():
     choices = Choices(torch.tensor([[[1e20, -1e20, -2e20]]]), torch.tensor([False, True, True]))
     noise = torch.tensor([[[9.0, 1, 0]]])
-    picks = choices.mode(), choices.sample(noise), choices.sample_uniformly(noise)
+    picks = choices.mode(), choices.sample(noise), choices.best(noise)
     assert [pick.item() for pick in picks] == [1, 1, 1]
     assert choices.entropy().item() == 0
 

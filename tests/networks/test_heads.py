@@ -33,7 +33,7 @@ def test_each_part_is_a_categorical_over_its_own_scores(hidden, sizes, masked):
     noise = torch.tensor(actions.noise(np.random.default_rng(0), ROWS))
     assert_close(choices.mode(), torch.stack([part.mode for part in parts], 1))
     assert_close(choices.entropy(), sum(part.entropy() for part in parts))
-    for action in choices.sample(noise), choices.sample_uniformly(noise):
+    for action in choices.sample(noise), choices.best(noise):
         expected = sum(part.log_prob(index) for part, index in zip(parts, action.T, strict=True))
         assert_close(choices.log_prob(action), expected)
         assert (action.amax(0) + 1).tolist() == sizes
