@@ -1,13 +1,11 @@
 """The storage under every replay memory."""
 
-import os
-from functools import cache
-
 import numpy as np
 
 from rlexp.core.context import Context
 from rlexp.core.errors import RlexpError
 from rlexp.core.kernels import kernel
+from rlexp.core.machine import installed_bytes
 from rlexp.core.settings import Count, setting
 from rlexp.core.state import State
 from rlexp.core.steps import Observation, Transition
@@ -180,7 +178,7 @@ class Ring(Memory):
         return before, after
 
     def _check_fits(self) -> None:
-        needed, installed = self.bytes_when_full, _installed_bytes()
+        needed, installed = self.bytes_when_full, installed_bytes()
         if needed > installed:
             raise RlexpError(
                 f"The replay memory needs at least {needed / 1e9:,.1f} GB, but this machine has "
@@ -211,8 +209,3 @@ def _paths(following: Array, rows: Array, length: int) -> tuple[Array, Array]:
             paths[i, step] = following[row] if goes_on else row
             lengths[i] += goes_on
     return paths, lengths
-
-
-@cache
-def _installed_bytes() -> int:
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")

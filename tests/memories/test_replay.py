@@ -242,7 +242,7 @@ def test_size_is_flat_once_full(episode_length, stacked):
 
 @pytest.fixture
 def eight_gigabytes(monkeypatch):
-    monkeypatch.setattr(ring, "_installed_bytes", lambda: 8e9)
+    monkeypatch.setattr(ring, "installed_bytes", lambda: 8e9)
 
 
 @pytest.mark.usefixtures("eight_gigabytes")
