@@ -4,6 +4,7 @@ defaults:
   - override /agent: ppo
   - _self_
 
+threads: 1
 environment:
   num_envs: 512
   pays: regret
@@ -16,7 +17,7 @@ agent:
   normalize_observations: false
   gamma: 1
   gae_lambda: 0.8
-  lr: {start: 5e-3, end: 0}
+  lr: {start: 1e-2, end: 0}
   ent_coef: {start: 0.02, end: 0}
   rollout_steps: 10
   sequence_length: 10

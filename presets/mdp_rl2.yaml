@@ -14,7 +14,7 @@ agent:
   gae_lambda: 0.9
   lr: {start: 1e-2, end: 0}
 schedule:
-  train: 3M
+  train: 2M
   test_episodes: 1000
 expect:
   return: 152
