@@ -3,6 +3,8 @@
 With one critic, no delay and no target noise, it is DDPG (Lillicrap et al., 2016).
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -41,7 +43,8 @@ class DeterministicAgent(QCriticAgent):
         return action
 
     def update(self, batch: Batch, noise: Tree) -> dict[str, Tensor]:
-        actor, critics = self.target.network["actor"], self.target.network["critics"]
+        target: Any = self.target.network
+        actor, critics = target.actor, target.critics
         with torch.no_grad():
             next_observation = self.policy.normalizer(batch.next_observation)
             next_features = actor.encoder(next_observation)
