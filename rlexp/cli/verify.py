@@ -4,7 +4,8 @@
   rlexp verify cartpole_ppo --seeds 10
 
 A preset passes if at least 4 in 5 seeds reach its scores in the final test, which plays episodes
-that neither training nor the choice of best.pt has seen.
+that neither training nor the choice of best.pt has seen. The runs share all cores, and the table
+comes at the end, or at Ctrl-C for the presets that are done.
 """
 
 from argparse import ArgumentParser, Namespace

@@ -12,6 +12,7 @@ from rlexp.experiment.config import Config
 from rlexp.experiment.display import Display
 from rlexp.experiment.folder import Result, RunFolder
 from rlexp.experiment.job_names import by_number
+from rlexp.experiment.origins import Origin
 from rlexp.experiment.overrides import listed
 from rlexp.experiment.run import run
 from rlexp.graph.callbacks import Callback
@@ -50,8 +51,7 @@ def run_job(job: Job, callbacks: Sequence[Callback] = (), quiet: bool = False) -
             f"{folder.path} holds another run, with different {', '.join(different[:5])}. "
             "Choose another hydra.run.dir, or change that run with `rlexp resume`."
         )
-    origin = {"overrides": job.overrides, "choices": job.choices}
-    return carry_on(job.config, folder, Display(quiet), callbacks, origin=origin)
+    return carry_on(job.config, folder, Display(quiet), callbacks, origin=job.origin)
 
 
 def conflicts(folder: RunFolder, config: dict[str, Any]) -> list[str]:
@@ -76,7 +76,7 @@ def carry_on(
     display: Display,
     callbacks: Sequence[Callback] = (),
     changed: Sequence[str] = (),
-    origin: dict[str, Any] | None = None,
+    origin: Origin | None = None,
 ) -> Result:
     """Start the run or take it further, unless it has finished as it is."""
     result = folder.read_result() if folder.used else None

@@ -24,9 +24,10 @@ from rlexp.core.errors import RlexpError
 from rlexp.core.settings import TARGET, find_target
 from rlexp.experiment import catalogue
 from rlexp.experiment.config import Config, check, fields, merged, with_defaults
-from rlexp.experiment.job_names import job_folders
+from rlexp.experiment.job_names import differing, job_folders
 from rlexp.experiment.launching import launcher_settings
 from rlexp.experiment.loading import BROUGHT, LAUNCHER, check_has_effect, load
+from rlexp.experiment.origins import Origin, templates
 from rlexp.experiment.overrides import apply, combinations, is_choice, is_for_hydra, parse
 
 log = logging.getLogger(__name__)
@@ -38,8 +39,7 @@ _TUNED_TOGETHER = ("agent", *BROUGHT)
 class Job:
     config: Config
     folder: Path
-    overrides: tuple[str, ...]
-    choices: dict[str, str] = field(default_factory=dict)  # the files picked, by group or "preset"
+    origin: Origin
     sweep_dir: Path = Path()
     launcher: dict[str, Any] = field(default_factory=dict)  # empty for this machine
 
@@ -74,7 +74,11 @@ def compose_sweep(overrides: Sequence[str]) -> list[Job]:
                     "comma twice: \"hydra.launcher.partition='a,b'\"."
                 )
             subdir = str(whole.hydra.sweep.subdir)
-            job = _job(whole, named[number] if subdir == "auto" else root / subdir, chosen)
+            try:
+                job = _job(whole, named[number] if subdir == "auto" else root / subdir, chosen)
+            except RlexpError as error:
+                own = " ".join(w for w in differing(every)[number] if not w.startswith("seed="))
+                raise RlexpError(f"The job with {own}: {error}" if own else error) from None
             jobs.append(replace(job, sweep_dir=root, launcher=launcher))
     if len({job.folder for job in jobs}) < len(jobs):
         raise RlexpError("Two jobs of the sweep would share a folder. Check hydra.sweep.subdir.")
@@ -143,7 +147,7 @@ def _compose(lines: Sequence[str], loaded: dict[str, DictConfig]) -> DictConfig:
     whole.hydra.job.override_dirname = get_overrides_dirname(
         own, naming.exclude_keys, naming.item_sep, naming.kv_sep
     )
-    whole.merge_with(with_defaults({"name": usual_name} | _plain(whole, resolve=False)))
+    whole.update(with_defaults({"name": usual_name} | _plain(whole, resolve=False)))
     HydraConfig.instance().cfg = cast(Any, whole)  # for ${hydra:...}
     return whole
 
@@ -165,8 +169,12 @@ def _job(whole: DictConfig, folder: Path, overrides: Sequence[str]) -> Job:
     whole.hydra.runtime.output_dir = literal(str(folder.expanduser().absolute()))
     picks = whole.hydra.runtime.choices
     names = {"preset": picks.get("presets@_global_")} | {g: picks.get(g) for g in catalogue.GROUPS}
-    choices = {kind: name for kind, name in names.items() if name}
-    return Job(check(_plain(whole, resolve=True)), folder, tuple(overrides), choices)
+    origin = Origin(
+        overrides=list(overrides),
+        choices={kind: name for kind, name in names.items() if name},
+        templates=templates(_plain(whole, resolve=False)),
+    )
+    return Job(check(_plain(whole, resolve=True)), folder, origin)
 
 
 def _load_choices(choices: dict[str, str]) -> DictConfig:

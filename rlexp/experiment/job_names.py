@@ -1,4 +1,4 @@
-"""The folders of a sweep's jobs: a number, then what differs, as in `3_agent.lr=0.001,seed=1`.
+"""The folders of a sweep's jobs: a number, then what differs, as in `3_agent.lr=0.001__seed=1`.
 
 TensorBoard names a run by its folder. It also follows links, so a link called `3` would show the
 run twice; `by_number` stands in for one.
@@ -9,6 +9,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+PLAN, SEARCH = "sweep.json", "search.json"  # by which a sweep's and a search's folder are known
+PRUNED, WINNER = "pruned", "winner_"  # a file in a trial's folder, and how the winner's name starts
 _JOB = re.compile(r"([0-9]+)(_.+=.*)?")
 _MOST_VALUE_CHARACTERS = 40
 _MOST_NAME_BYTES = 120
@@ -16,22 +18,25 @@ _MOST_NAME_BYTES = 120
 
 def job_folders(root: Path, jobs: Sequence[Sequence[str]]) -> list[Path]:
     """A folder for each job, given its overrides. A number that has a folder keeps it."""
-    shared = set.intersection(*map(set, jobs))
-    names = (
-        job_name(number, [line for line in lines if line not in shared])
-        for number, lines in enumerate(jobs)
-    )
+    names = (job_name(number, lines) for number, lines in enumerate(differing(jobs)))
     present = _numbered(root)
     return [present.get(str(number), root / name) for number, name in enumerate(names)]
+
+
+def differing(jobs: Sequence[Sequence[str]]) -> list[list[str]]:
+    """Each job's overrides, without those that all of them have."""
+    shared = set.intersection(*map(set, jobs))
+    return [[line for line in lines if line not in shared] for lines in jobs]
 
 
 def job_name(number: int, overrides: Sequence[str]) -> str:
     """The number keeps names apart, whatever is cut from them and on any file system."""
     pairs = (line.partition("=") for line in overrides)
-    # Long values are mostly paths, which differ at the end.
-    label = ",".join(f"{_safe(k)}={_safe(v)[-_MOST_VALUE_CHARACTERS:]}" for k, _, v in pairs)
+    # No commas, at which init_from=FOLDER would split. Long values are mostly paths, which differ
+    # at the end.
+    label = "__".join(f"{_safe(k)}={_safe(v)[-_MOST_VALUE_CHARACTERS:]}" for k, _, v in pairs)
     name = f"{number}_{label}".encode()[:_MOST_NAME_BYTES].decode(errors="ignore")
-    return name.rstrip("._,") if _JOB.fullmatch(name) else str(number)
+    return name.rstrip("._") if _JOB.fullmatch(name) else str(number)
 
 
 def by_number(path: str | Path) -> Path:

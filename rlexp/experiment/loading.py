@@ -1,7 +1,6 @@
 """Presets and config files, read and put together by Hydra."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
@@ -20,6 +19,7 @@ from rlexp.core.errors import RlexpError
 from rlexp.core.settings import TARGET
 from rlexp.experiment import catalogue
 from rlexp.experiment.config import merged
+from rlexp.experiment.origins import dotted
 
 LAUNCHER = "hydra/launcher"
 BROUGHT = ("memory", "exploration")  # by an agent
@@ -163,7 +163,7 @@ def _tidy(file: Any, is_root: bool) -> None:
     picks = [str(key) for entry in defaults if isinstance(entry, dict) for key in entry]
     if is_root and "presets@_global_" not in picks:
         raise RlexpError(f"it hides {catalogue.SHIPPED / 'conf/config.yaml'}. Start from a copy.")
-    for key, value in _leaves(values.get("hydra") or {}, "hydra"):
+    for key, value in dotted(values.get("hydra") or {}, "hydra"):
         check_has_effect(key, value)
     for pick in picks:
         if "hydra/" in pick:
@@ -173,14 +173,6 @@ def _tidy(file: Any, is_root: bool) -> None:
             del file[group]
         elif isinstance(values.get(group), str) and values[group] in catalogue.options(group):
             raise RlexpError(f"pick it under defaults, as `- override /{group}: {values[group]}`.")
-
-
-def _leaves(values: Any, path: str) -> Iterator[tuple[str, Any]]:
-    if isinstance(values, dict):
-        for key, value in values.items():
-            yield from _leaves(value, f"{path}.{key}")
-    else:
-        yield path, values
 
 
 def check_has_effect(key: str, value: Any) -> None:

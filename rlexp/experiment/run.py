@@ -23,6 +23,7 @@ from rlexp.experiment.config import Config
 from rlexp.experiment.display import Display
 from rlexp.experiment.folder import Result, RunFolder, Status
 from rlexp.experiment.interrupts import deferring_signals
+from rlexp.experiment.origins import Origin
 from rlexp.experiment.runtime import Runtime, repeatable_torch
 from rlexp.experiment.store import RunStore
 from rlexp.experiment.transfer import initialize_from
@@ -43,12 +44,9 @@ def run(
     display: Display,
     callbacks: Sequence[Callback] = (),
     changed: Sequence[str] = (),
-    origin: dict[str, Any] | None = None,
+    origin: Origin | None = None,
 ) -> Result:
-    """`changed` names the settings in which a resumed run departs from its stored config.
-
-    `origin` holds the overrides and choices that made the config, for the record.
-    """
+    """`changed` names the settings in which a resumed run departs from its stored config."""
     with ExitStack() as cleanup:
         cleanup.enter_context(repeatable_torch())
         cleanup.enter_context(GlobalRandom().seeded(config.seed, "training globals"))
@@ -69,7 +67,7 @@ class _Run:
         self.began = perf_counter()
 
     def start(
-        self, callbacks: Sequence[Callback], changed: Sequence[str], origin: dict[str, Any]
+        self, callbacks: Sequence[Callback], changed: Sequence[str], origin: Origin
     ) -> Result:
         # Everything that can be refused comes before the first write.
         config, folder = self.config, self.folder
@@ -147,10 +145,10 @@ class _Run:
             )
 
     def _record_start(
-        self, history: list[dict[str, Any]], changed: Sequence[str], origin: dict[str, Any]
+        self, history: list[dict[str, Any]], changed: Sequence[str], origin: Origin
     ) -> None:
         folder, graph, runtime = self.folder, self.graph, self.runtime
-        start = provenance.circumstances() | origin | asdict(runtime)
+        start: dict[str, Any] = {**provenance.circumstances(), **origin, **asdict(runtime)}
         if history and (new := differences(_basis(history[-1]), _basis(start))):
             log.warning(
                 f"{', '.join(new)} changed, so this will not match an unbroken run exactly."

@@ -3,7 +3,6 @@ cache or the clock, so that on one machine a command always gives one result.
 """
 
 import logging
-import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -14,6 +13,7 @@ import torch
 
 from rlexp.agents.base import Agent
 from rlexp.core.errors import RlexpError
+from rlexp.core.machine import usable_cores
 from rlexp.experiment.config import Config
 from rlexp.graph.durations import Duration
 from rlexp.learning.compiler import compile_steps
@@ -104,11 +104,6 @@ def _available(device: str) -> str:
     if device != "cpu" and (torch.device(device).index or 0) >= gpus:
         raise RlexpError(f"device={device}, but torch {torch.__version__} sees {gpus} GPUs.")
     return device
-
-
-def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return cores or 1
 
 
 def _usual_threads(agent: Agent, share: Share) -> int:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from rlexp.core.errors import RlexpError
 from rlexp.core.trees import Array
+from rlexp.core.wording import number
 from rlexp.reports import statistics
-from rlexp.reports.wording import number
 
 ALL_TASKS = "all tasks"
 References = Mapping[str, tuple[float, float]]  # by task, the scores that count as 0 and as 1

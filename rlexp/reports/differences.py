@@ -1,10 +1,10 @@
 """How runs differ: in their task, and in the settings that can change a result."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rlexp.reports.finding import Found, KeyPath
+from rlexp.reports.finding import Found
 
 _TARGET = "_target_"
 _BOOKKEEPING = (
@@ -26,9 +26,9 @@ Values = dict[str, Any]  # by dotted key; each is a number or text
 
 
 def tasks_and_settings(runs: Sequence[Found]) -> tuple[list[str], list[Values]]:
-    tasks, methods = zip(
-        *(_split(_seedless(run.config, run.seed_paths)) for run in runs), strict=True
-    )
+    configs = [_as_written(run.config, run.templates) for run in runs]
+    retested = {key for config in configs for key in _section(config, "test_environment")}
+    tasks, methods = zip(*(_split(config, retested) for config in configs), strict=True)
     swept = frozenset().union(*{run.swept for run in runs})
     ignored = tuple(f"{key}." for key in (*_BOOKKEEPING, *_SPEED) if key not in swept & {*_SPEED})
     settings = [
@@ -38,7 +38,7 @@ def tasks_and_settings(runs: Sequence[Found]) -> tuple[list[str], list[Values]]:
     experiments = [(text(run.config.get("name")), agent_name(run)) for run in runs]
     _fill_in_newer_keys(settings, runs, experiments)
     task_settings = _flattened([{"environment": task} for task in tasks])
-    _fill_in_newer_keys(task_settings, runs, [row.get("environment.id") for row in task_settings])
+    _fill_in_newer_keys(task_settings, runs, list(map(_kind, task_settings)))
     return _task_names(task_settings), settings
 
 
@@ -74,23 +74,21 @@ def _class_name(target: Any) -> str:
     return str(target).rpartition(".")[2]
 
 
-def _seedless(value: Any, seed_paths: frozenset[KeyPath], path: KeyPath = ()) -> Any:
+def _as_written(value: Any, templates: dict[str, Any], path: str = "") -> Any:
     """A setting such as environment.kwargs.seed=${seed} tells runs apart no more than the seed."""
-    if path in seed_paths:
-        return "(by seed)"
-    if isinstance(value, dict):
-        return {key: _seedless(item, seed_paths, (*path, key)) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_seedless(item, seed_paths, (*path, place)) for place, item in enumerate(value)]
-    return value
+    if path in templates or not isinstance(value, dict):
+        return templates.get(path, value)
+    return {k: _as_written(v, templates, f"{path}.{k}".lstrip(".")) for k, v in value.items()}
 
 
-def _split(config: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Scores come from tests, so the task is what tests play. The rest is the method."""
+def _split(config: dict[str, Any], retested: set[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Scores come from tests, so the task is what tests play. The rest is the method, with the
+    value in training of each setting that some run's tests change.
+    """
     trained, tested = (_section(config, key) for key in ("environment", "test_environment"))
     task = {k: v for k, v in _overlaid(trained, tested).items() if k not in _NOT_THE_TASK}
     return task, config | {
-        "environment": {k: v for k, v in trained.items() if k not in task or k in tested},
+        "environment": {k: v for k, v in trained.items() if k not in task or k in retested},
         "test_environment": {k: v for k, v in tested.items() if k not in task},
     }
 
@@ -125,9 +123,18 @@ def _columns(values: dict[int, Any], path: str) -> Iterator[tuple[str, dict[int,
             inner[key][row] = value
     for key, column in inner.items():
         if key == _TARGET:
-            yield path, {row: _class_name(target) for row, target in column.items()}
+            yield path, _class_names(column)
         else:
             yield from _columns(column, f"{path}.{key}".lstrip("."))
+
+
+def _class_names(targets: dict[int, Any]) -> dict[int, str]:
+    """With the module, if two classes have one name."""
+    uses = Counter(map(_class_name, set(map(str, targets.values()))))
+    return {
+        row: str(target) if uses[_class_name(target)] > 1 else _class_name(target)
+        for row, target in targets.items()
+    }
 
 
 def _cell(value: Any) -> Any:
@@ -155,9 +162,15 @@ def _is_optional(key: str) -> bool:
     return ".kwargs." in key or key.startswith("test_environment.")
 
 
+def _kind(task: Values, key: str = "environment") -> str:
+    """The id or class, and that of the family that it plays, as in Trials(Bandit)."""
+    family = f"({_kind(task, f'{key}.family')})" if f"{key}.family" in task else ""
+    return f"{task.get(f'{key}.id', task.get(key, ''))}{family}"
+
+
 def _task_names(tasks: list[Values]) -> list[str]:
-    """The id or class, and the settings that tell it from other tasks of that name."""
-    kinds = [str(task.get("environment.id", task.get("environment", ""))) for task in tasks]
+    """The kind, and the settings that tell it from other tasks of that kind."""
+    kinds = list(map(_kind, tasks))
     variants: dict[str, dict[Any, Values]] = defaultdict(dict)
     for kind, task in zip(kinds, tasks, strict=True):
         variants[kind][frozenset(task.items())] = task

@@ -4,22 +4,19 @@ import json
 import os
 import re
 import shlex
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from rlexp.core.errors import RlexpError
 from rlexp.experiment.folder import Result, RunFolder
+from rlexp.experiment.job_names import PLAN, PRUNED, SEARCH, WINNER
 
 MOST_RUNS = 20_000
-_SWEEP = "sweep.json"
 # Any one of these may belong to something else, such as conf/config.yaml.
 _SIGNS_OF_A_RUN = {"config.yaml", "run.json", "result.json", "signals.csv"}
 _WRONG_SHAPE = (AttributeError, KeyError, TypeError, ValueError)
-
-KeyPath = tuple[str | int, ...]
 
 
 @dataclass
@@ -32,13 +29,15 @@ class Found:
     started: str = ""
     given: dict[str, str] = field(default_factory=dict)  # the overrides and choices, by key
     swept: frozenset[str] = frozenset()  # the keys that vary in its sweep
-    seed_paths: frozenset[KeyPath] = frozenset()  # the values that its sweep derives from the seed
+    templates: dict[str, Any] = field(default_factory=dict)  # see `Origin`
+    search: Path | None = None  # the one that it is a run of
+    fresh: bool = False  # whether it scores that search's winner again
 
 
 def find_runs(folders: Iterable[Path]) -> list[Found]:
     runs: dict[Path, Found] = {}  # by real path, since links and arguments may overlap
     for folder, files in _walk(folders):
-        if _SWEEP in files:
+        if PLAN in files:
             runs |= {job.folder.resolve(): job for job in _planned_jobs(folder)}
         elif len(_SIGNS_OF_A_RUN.intersection(files)) > 1:
             runs.setdefault(folder.resolve(), Found(folder))
@@ -78,31 +77,21 @@ def _in_order(name: str) -> str:
 
 def _planned_jobs(sweep: Path) -> list[Found]:
     try:
-        jobs = [
-            Found(sweep / job["folder"], config=dict(job["config"]), given=_keyed(job["overrides"]))
-            for job in json.loads((sweep / _SWEEP).read_bytes())["jobs"]
-        ]
+        entries = json.loads((sweep / PLAN).read_bytes())["jobs"]
+        jobs = [Found(sweep / entry["folder"], config=dict(entry["config"])) for entry in entries]
+        for job, entry in zip(jobs, entries, strict=True):
+            _note_origin(job, entry)
     except (OSError, *_WRONG_SHAPE):
-        return [Found(sweep, "damaged", f"{sweep / _SWEEP} is not a readable list of jobs.")]
+        return [Found(sweep, "damaged", f"{sweep / PLAN} is not a readable list of jobs.")]
     swept = frozenset(key for job in jobs for key, _ in job.given.items() - jobs[0].given.items())
-    replicas: dict[Any, list[Found]] = defaultdict(list)
-    for job in jobs:
-        replicas[frozenset((job.given | {"seed": ""}).items())].append(job)
-    for first, *others in replicas.values():
-        paths = frozenset(path for job in others for path in _unequal(first.config, job.config))
-        for job in first, *others:
-            job.swept, job.seed_paths = swept, paths
-    return jobs
+    return [replace(job, swept=swept) for job in jobs]
 
 
-def _unequal(ours: Any, theirs: Any, path: KeyPath = ()) -> Iterator[KeyPath]:
-    if isinstance(ours, list) and isinstance(theirs, list):
-        ours, theirs = dict(enumerate(ours)), dict(enumerate(theirs))
-    if isinstance(ours, dict) and isinstance(theirs, dict):
-        for key in ours.keys() & theirs.keys():
-            yield from _unequal(ours[key], theirs[key], (*path, key))
-    elif ours != theirs:
-        yield path
+def _note_origin(run: Found, record: dict[str, Any]) -> None:
+    """From an entry of sweep.json or run.json. Version 0.1 kept only the command."""
+    typed = _keyed(record.get("overrides") or _typed(record.get("command", "")))
+    run.given = typed | run.given | record.get("choices", {})
+    run.templates = run.templates | record.get("templates", {})
 
 
 def _keyed(overrides: Iterable[str]) -> dict[str, str]:
@@ -124,8 +113,7 @@ def _read(run: Found) -> None:
     run.config = json.loads(json.dumps(folder.read_config(), default=str))
     for start in folder.read_history()[:1]:
         run.started = str(start["time"])
-        typed = _keyed(start.get("overrides") or _typed(start.get("command", "")))
-        run.given = typed | run.given | start.get("choices", {})
+        _note_origin(run, start)
     if result := folder.read_result():
         for scores in result.test, result.test_last:
             scores.update({name: float(value) for name, value in scores.items()})
@@ -134,3 +122,8 @@ def _read(run: Found) -> None:
         run.status = "running"
     else:
         run.status, run.error = "interrupted", "It was killed before it could write a result."
+    trial = run.folder.resolve().parent
+    if (trial.parent / SEARCH).is_file():
+        run.search, run.fresh = trial.parent, trial.name.startswith(WINNER)
+        if run.status == "interrupted" and (trial / PRUNED).exists():
+            run.status, run.error = "pruned", "The search stopped its trial, which fell behind."

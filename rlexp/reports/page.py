@@ -12,13 +12,13 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from rlexp.core.errors import RlexpError
+from rlexp.core.wording import counted, number
 from rlexp.experiment.files import replacing
 from rlexp.reports import figures, statistics
 from rlexp.reports.contests import References, contests
 from rlexp.reports.curves import PHASES, Logs
 from rlexp.reports.runs import Folders, load_runs
 from rlexp.reports.sections import MOST_DRAWN, Section, sections
-from rlexp.reports.wording import counted, number
 
 MOST_TASKS = 500
 

@@ -1,6 +1,7 @@
 """The table of runs, from which every other table is made."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
@@ -47,6 +48,7 @@ def load_runs(
     runs["group"] = runs["group"].fillna("")
     _choose_measure(runs, measure, best_is)
     _score(runs)
+    _discount_tuning(runs, found)
     _discount_repeats(runs, [run.started for run in found])
     return runs
 
@@ -59,12 +61,20 @@ def _seed(run: Found) -> int | None:
 def _labels(found: list[Found], tasks: list[str], settings: list[Values]) -> list[dict[str, str]]:
     """Runs with equal settings are one experiment, whatever each of them was called."""
     keys = [(task, frozenset(row.items())) for task, row in zip(tasks, settings, strict=True)]
+    agents = _agent_names(found, settings)
     labels: dict[Any, dict[str, str]] = {}
-    for key, run in sorted(
-        zip(keys, found, strict=True), key=lambda pair: "agent" not in pair[1].given
+    for key, run, agent in sorted(
+        zip(keys, found, agents, strict=True), key=lambda row: "agent" not in row[1].given
     ):
-        labels.setdefault(key, {"name": text(run.config.get("name", "")), "agent": agent_name(run)})
+        labels.setdefault(key, {"name": text(run.config.get("name", "")), "agent": agent})
     return [labels[key] for key in keys]
+
+
+def _agent_names(found: list[Found], settings: list[Values]) -> list[str]:
+    """A name that would stand for several classes gives way to theirs."""
+    pairs = [(agent_name(run), row.get("agent")) for run, row in zip(found, settings, strict=True)]
+    classes = Counter(name for name, _ in set(pairs))
+    return [str(kind) if classes[name] > 1 else name for name, kind in pairs]
 
 
 def _differing(settings: list[Values]) -> pd.DataFrame:
@@ -109,6 +119,18 @@ def _score(runs: pd.DataFrame) -> None:
         usable = np.isfinite(scores)
         runs.loc[own.index, "score"] = scores.where(usable)
         runs.loc[own.index[~usable], "error"] = f"Its final test has no finite {measure}."
+
+
+def _discount_tuning(runs: pd.DataFrame, found: list[Found]) -> None:
+    """Luck on its first seeds helped a search's winner to win, so only the fresh ones count."""
+    places = {
+        row: (found[row].search, task, group)
+        for row, task, group in runs.loc[runs["score"].notna(), ["task", "group"]].itertuples()
+    }
+    winners = {place for row, place in places.items() if found[row].fresh}
+    tuned = [row for row, place in places.items() if place in winners and not found[row].fresh]
+    why = "It helped to choose the search's winner, which counts by its fresh seeds."
+    runs.loc[tuned, ["status", "score", "error"]] = "tuning", np.nan, why
 
 
 def _discount_repeats(runs: pd.DataFrame, started: list[str]) -> None:

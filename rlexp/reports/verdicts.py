@@ -5,12 +5,13 @@ from typing import Literal
 
 import pandas as pd
 
+from rlexp.core.wording import listed
 from rlexp.reports.contests import Contest
-from rlexp.reports.wording import listed
 
 # With fewer, bootstrap intervals are far too narrow.
 FEWEST_RUNS = 5
 FEWEST_ON_EACH_TASK = 3
+_SET_ASIDE = ("repeated", "pruned", "tuning")  # they lack a score by design
 
 
 @dataclass(frozen=True)
@@ -78,12 +79,11 @@ def _caveats(contest: Contest, leader: str, few: list[str]) -> list[str]:
         who = "any group" if len(few) == len(contest.standings) > 1 else listed(few)
         needed = f"{FEWEST_ON_EACH_TASK} on each task" if contest.scales else str(FEWEST_RUNS)
         caveats.append(f"There are too few seeds to judge {who}: run at least {needed}.")
-    own = contest.runs[(contest.runs["group"] == leader) & (contest.runs["status"] != "repeated")]
+    wanted = contest.runs[~contest.runs["status"].isin(_SET_ASIDE)]
+    own = wanted[wanted["group"] == leader]
     if lost := own["score"].isna().sum():
         caveats.append(f"{leader} has no score for {lost} of its {len(own)} runs.")
-    if unranked := [
-        group for group in contest.runs["group"].unique() if group not in contest.samples
-    ]:
+    if unranked := [group for group in wanted["group"].unique() if group not in contest.samples]:
         caveats.append(f"No run of {listed(unranked)} has a score.")
     if contest.left_out:
         caveats.append(f"Left out, for lack of a score on some task: {listed(contest.left_out)}.")

@@ -91,6 +91,10 @@ class SweepDisplay:
                 going.append(job)
         self._watched = going
 
+    @property
+    def at_last_job(self) -> bool:
+        return len(self._running()) == len(self._watched) == 1
+
     def count(self, outcome: str) -> None:
         self.done += 1
         self.say(f"[{self.done}/{self.total}] {outcome}")

@@ -15,10 +15,11 @@ from rlexp.core.errors import RlexpError
 from rlexp.experiment.api import conflicts, departures
 from rlexp.experiment.files import replacing
 from rlexp.experiment.folder import RunFolder
+from rlexp.experiment.job_names import PLAN, SEARCH
+from rlexp.experiment.origins import Origin
 from rlexp.sweeps.tasks import Task
 
 FORMAT = 1
-PLAN, SEARCH = "sweep.json", "search.json"
 ELSEWHERE = "Choose another hydra.sweep.dir."
 
 
@@ -34,7 +35,7 @@ class Plan:
         """Sweeps of version 0.1 have no sweep.json, and are known by the runs that they hold."""
         if not (root / PLAN).exists():
             folders = map(RunFolder, sorted(path.parent for path in root.glob("*/config.yaml")))
-            return cls(root, [Task(each.path, (), each.read_config()) for each in folders], {})
+            return cls(root, [Task(each.path, each.read_config()) for each in folders], {})
         with reading(root / PLAN) as stored:
             tasks = [_task(root, job) for job in stored["jobs"]]
             return cls(root, tasks, stored.get("launcher", {}), stored.get("at_once"))
@@ -134,8 +135,7 @@ def _place(task: Task) -> str:
 def _entry(root: Path, task: Task) -> dict[str, Any]:
     entry = {
         "folder": os.path.relpath(task.folder, root),
-        "overrides": task.overrides,
-        "choices": task.choices,
+        **task.origin,
         "cores": task.cores,
         "config": task.config,
     }
@@ -146,10 +146,5 @@ def _entry(root: Path, task: Task) -> dict[str, Any]:
 
 def _task(root: Path, entry: dict[str, Any]) -> Task:
     config = yaml.safe_load(entry["config_yaml"]) if "config_yaml" in entry else entry["config"]
-    return Task(
-        root / entry["folder"],
-        tuple(entry["overrides"]),
-        dict(config),
-        entry.get("cores"),
-        choices=entry.get("choices", {}),
-    )
+    origin: Any = {key: entry[key] for key in Origin.__annotations__ if key in entry}
+    return Task(root / entry["folder"], dict(config), origin, entry.get("cores"))

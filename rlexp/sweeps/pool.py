@@ -16,8 +16,8 @@ from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any
 
 from rlexp.core.errors import RlexpError
+from rlexp.core.machine import installed_bytes, usable_cores
 from rlexp.experiment.interrupts import STOPPING, Interrupted, deferring_signals
-from rlexp.experiment.runtime import usable_cores
 from rlexp.sweeps.progress import Progress
 from rlexp.sweeps.tasks import Task, record_failure, work
 from rlexp.sweeps.warming import dismiss_threads, warm_up
@@ -89,7 +89,7 @@ class Pool:
         for child in self._children:
             taken = sum(each.bytes for each in self._children if each.admitted)
             if child.bytes and not child.admitted:
-                if taken and taken + child.bytes > _bytes_for_replay():
+                if taken and taken + child.bytes > _SHARE_FOR_REPLAY * installed_bytes():
                     break
                 child.admit()
 
@@ -190,7 +190,3 @@ def _holding_signals() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _bytes_for_replay() -> float:
-    return _SHARE_FOR_REPLAY * os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")

@@ -5,9 +5,11 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 from rlexp.core.errors import RlexpError
+from rlexp.core.wording import counted
 from rlexp.experiment.composing import Job, amend_launcher
 from rlexp.experiment.display import say
 from rlexp.sweeps.display import SweepDisplay
@@ -101,10 +103,16 @@ def launch(tasks: Sequence[Task], roots: Sequence[Path], launcher: Launcher) -> 
     one = len(roots) == 1
     for task in left:
         display.watch(task, os.path.relpath(task.folder, roots[0]) if one else task.folder.name)
-    count = f"{len(left)} of {total}" if len(left) < total else total
-    say(f"Running {count} job{'s' * (total > 1)} in {', '.join(map(str, roots))}")
+    part = f"{len(left)} of " if len(left) < total else ""
+    say(f"Running {part}{counted(total, 'job')} in {', '.join(map(str, roots))}")
+
+    def refresh() -> None:
+        display.refresh()
+        if display.at_last_job:
+            import_module("rlexp.reports.terminal")  # for the summary, on a core that is idle now
+
     with display.showing():
-        launcher.run(left, display.refresh)
+        launcher.run(left, refresh)
 
 
 @contextmanager

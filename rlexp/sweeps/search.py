@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 from hydra.core.override_parser.types import Quote, QuotedString
 
 from rlexp.core.errors import RlexpError
+from rlexp.core.wording import counted
 from rlexp.experiment.changes import differences
 from rlexp.experiment.composing import Job, compose_sweep, literal, unchecked
 from rlexp.experiment.config import merged
 from rlexp.experiment.display import say
 from rlexp.experiment.folder import RunFolder
-from rlexp.experiment.job_names import job_name
-from rlexp.sweeps.folder import ELSEWHERE, SEARCH, holds_search, holds_sweep, locked, reading, store
+from rlexp.experiment.job_names import SEARCH, WINNER, job_name
+from rlexp.sweeps.folder import ELSEWHERE, holds_search, holds_sweep, locked, reading, store
 from rlexp.sweeps.pool import Pool
 from rlexp.sweeps.running import launch, offering_resume, root_of
 from rlexp.sweeps.space import Space
@@ -60,7 +61,7 @@ class _Search:
     def __init__(self, brief: Brief, root: Path | None = None) -> None:
         """Checks all that can be checked, and writes nothing."""
         if not find_spec("optuna"):
-            raise RlexpError("A search needs Optuna: pip install 'rlexp[optuna]'.")
+            raise RlexpError("A search needs the `optuna` extra. Run `pip install optuna`.")
         self.brief, self.space = brief, Space(brief.overrides)
         self.pool = Pool(brief.at_once)
         points = [self.space.lines(point) for point in self.space.examples()]
@@ -88,8 +89,8 @@ class _Search:
             values = {"brief": asdict(self.brief), "cores": self.cores, "basis": self.basis}
             store(self.root / SEARCH, values)
             study = Study(self.root / "study.db", self.space, self.schedule, self.brief.pruning)
-            seeds = f"{len(self.seeds)} seed{'s' * (len(self.seeds) > 1)}"
-            say(f"Searching with {self.brief.trials} trials of {seeds} in {self.root}")
+            trials, seeds = counted(self.brief.trials, "trial"), counted(len(self.seeds), "seed")
+            say(f"Searching with {trials} of {seeds} in {self.root}")
             like = [replace(task, cores=self.cores) for task in self.like]
             study.optimize(self.brief.trials, self.seeds, self._trial_tasks, self.pool, like)
             return self._conclude(study)
@@ -129,7 +130,7 @@ class _Search:
             raise RlexpError("No trial finished, so there is no winner.")
         lines = self.space.lines(best.params)
         fresh = range(self.seeds.stop, self.seeds.stop + self.brief.fresh_seeds)
-        tasks = self._tasks(self.root / f"winner_{best.number}", lines, fresh)
+        tasks = self._tasks(self.root / f"{WINNER}{best.number}", lines, fresh)
         say(f"Scoring trial {best.number} again, on seeds that did not help to choose it.")
         launch(tasks, [self.root], self.pool)
         if failed := [task for task in tasks if not task.finished]:

@@ -20,6 +20,7 @@ from optuna.trial import FrozenTrial, TrialState
 from rlexp.core.errors import RlexpError
 from rlexp.core.streams import random_stream
 from rlexp.experiment.files import replacing
+from rlexp.experiment.job_names import PRUNED
 from rlexp.graph.schedule import Schedule
 from rlexp.signals.sinks import CsvSink
 from rlexp.sweeps.display import TrialDisplay
@@ -207,6 +208,8 @@ class Study:
         self._going.remove(going)
         if error:
             going.trial.set_user_attr("error", error)
+        if state == TrialState.PRUNED:
+            (going.tasks[0].folder.parent / PRUNED).touch()  # for reports
         self._study.tell(going.trial, score, state)
         outcome = f"{self.schedule.best_by} {score:.5g}" if score is not None else error
         label = " ".join([f"trial {going.trial.number}", *self.space.lines(going.trial.params)])

@@ -22,12 +22,19 @@ def summarize(root: Path) -> None:
     print_ranking(runs)
     if len(lacking := runs[runs["score"].isna()]):
         print(f"\n{len(lacking)} of {len(runs)} jobs gave no score:\n{_lacking(lacking)}")
-    folder = shlex.quote(str(root))
-    rows = [("Table", str(root / SUMMARY)), ("Report", f"rlexp report {folder}")]
-    rows.append(("Curves", f"tensorboard --logdir {folder}"))
+    rows = pointers(root)
     if not runs["status"].isin(["finished", "repeated"]).all():
-        rows.append(("Try again", f"rlexp resume {folder}"))
+        rows.append(("Try again", f"rlexp resume {shlex.quote(str(root))}"))
     print(f"\n{aligned(rows)}", flush=True)
+
+
+def pointers(root: Path) -> list[tuple[str, str]]:
+    folder = shlex.quote(str(root))
+    return [
+        ("Table", str(root / SUMMARY)),
+        ("Report", f"rlexp report {folder}"),
+        ("Curves", f"tensorboard --logdir {folder}"),
+    ]
 
 
 def _lacking(runs: "DataFrame") -> str:

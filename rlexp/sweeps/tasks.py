@@ -15,6 +15,7 @@ from rlexp.experiment.api import carry_on
 from rlexp.experiment.composing import Job
 from rlexp.experiment.config import Config, check
 from rlexp.experiment.folder import Result, RunFolder, Status
+from rlexp.experiment.origins import Origin
 from rlexp.experiment.runtime import Share
 from rlexp.sweeps.progress import JobDisplay, Progress
 
@@ -24,17 +25,14 @@ class Task:
     """Plain values only, so that it can be pickled."""
 
     folder: Path
-    overrides: tuple[str, ...]
     config: dict[str, Any]
+    origin: Origin = field(default_factory=Origin)
     cores: int | None = None  # the most threads that it may choose for itself
     working_folder: Path = field(default_factory=Path.cwd)
-    choices: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, job: Job) -> "Task":
-        return cls(
-            job.folder.expanduser(), job.overrides, job.config.to_dict(), choices=job.choices
-        )
+        return cls(job.folder.expanduser(), job.config.to_dict(), job.origin)
 
     def checked_config(self) -> Config:
         """A run that has started keeps its own, which `rlexp resume RUN` may have changed."""
@@ -72,12 +70,11 @@ def work(task: Task, reserve: Callable[[int], None] = lambda size: None) -> Stat
     `reserve` may wait until there is room for a memory of so many bytes.
     """
     display = JobDisplay(task.folder)
-    origin = {"overrides": task.overrides, "choices": task.choices}
     try:
         os.chdir(task.working_folder)
         with display.noting_warnings(), Share(task.cores, reserve).applied():
             config, folder = task.checked_config(), RunFolder(task.folder)
-            status = carry_on(config, folder, display, origin=origin).status
+            status = carry_on(config, folder, display, origin=task.origin).status
     except KeyboardInterrupt:
         status = "interrupted"
     except (Exception, SystemExit) as error:

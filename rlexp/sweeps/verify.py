@@ -21,7 +21,10 @@ def verify(
     episodes: int,
     at_once: int | None = None,
 ) -> bool:
-    """Print a Markdown table. Says whether every preset passed."""
+    """End with a Markdown table, of the presets that are done if it is interrupted.
+
+    Says whether every preset passed.
+    """
     if not seeds:
         raise RlexpError("--seeds should be 1 or more.")
     common = [
@@ -39,8 +42,17 @@ def verify(
         if names and not expects:
             raise RlexpError(f"The preset {name} has no expect: block to be held to.")
 
-    if jobs := [job for own in plans.values() for job in own]:
-        run_jobs(jobs, at_once)
+    try:
+        if jobs := [job for own in plans.values() for job in own]:
+            run_jobs(jobs, at_once)
+    except KeyboardInterrupt:
+        done = (name for name, own in plans.items() if all(Task.of(job).finished for job in own))
+        _print_table({name: plans[name] for name in done})
+        raise
+    return _print_table(plans)
+
+
+def _print_table(plans: dict[str, list[Job]]) -> bool:
     print("| Preset | Expects | Final test of each seed | Steps | Training | Verdict |")
     print("|---|---|---|---|---|---|")
     return all([_verify(name, jobs) for name, jobs in plans.items()])  # noqa: C419

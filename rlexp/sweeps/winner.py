@@ -1,6 +1,5 @@
 """What a search ends with: its trials in order of merit, and the best of them as a preset."""
 
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
@@ -9,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import yaml
 
 from rlexp.core.settings import TARGET
+from rlexp.core.wording import counted
 from rlexp.experiment.composing import unchecked
 from rlexp.experiment.files import replacing
-from rlexp.sweeps.summary import MOST_ROWS, SUMMARY, aligned, and_more
+from rlexp.sweeps.summary import MOST_ROWS, SUMMARY, aligned, and_more, pointers
 from rlexp.sweeps.tasks import Task
 
 if TYPE_CHECKING:
@@ -42,16 +42,16 @@ def announce(root: Path, trial: "FrozenTrial", fresh: Sequence[Task], lines: Seq
     measure = fresh[0].config["schedule"]["best_by"]
     scores = [task.score(measure) for task in fresh if task.finished]
     spread = f"{fmean(scores):.5g} ({min(scores):.5g} to {max(scores):.5g})" if scores else "none"
+    seeds = counted(len(scores), "fresh seed")
     preset = (
-        f"# Trial {trial.number} of a search: {measure} {spread} on {len(scores)} fresh seeds\n"
+        f"# Trial {trial.number} of a search: {measure} {spread} on {seeds}\n"
         f"# It scored {trial.value:.5g} on the seeds that chose it.\n"
     ) + yaml.safe_dump(_short(unchecked(lines)), sort_keys=False, allow_unicode=True)
     with replacing(root / PRESET) as file:
         file.write(preset.encode())
     rows = [
         ("Preset", f"copy {root / PRESET} to presets/, then: rlexp preset=best"),
-        ("Table", root / SUMMARY),
-        ("Curves", f"tensorboard --logdir {shlex.quote(str(root))}"),
+        *pointers(root),
     ]
     print(f"\n{preset}\n{aligned(rows)}", flush=True)
 
@@ -63,7 +63,8 @@ def _short(values: dict[str, Any]) -> dict[str, Any]:
     short: dict[str, Any] = {}
     for key, value in values.items():
         if isinstance(value, dict) and isinstance(usual.get(key), dict):
-            own = {k: v for k, v in value.items() if k == TARGET or v != usual[key].get(k, ...)}
+            own = {TARGET: value[TARGET]} if key in parts else {}
+            own |= {k: v for k, v in value.items() if v != usual[key].get(k, ...)}
             short |= {key: own} if own else {}
         elif value != usual.get(key, ...):
             short[key] = value

@@ -58,6 +58,14 @@ def test_four_seeds_in_five_must_reach_it(cli, first, verdict):
     assert (status, verdicts(out)) == (int("FAILED" in verdict), {"mixed": verdict})
 
 
+def test_interrupted_it_still_judges_the_presets_that_are_done(cli):
+    preset("fair", "{return: 5}")
+    preset("cut", "{return: 5}", "callbacks: [{_target_: tests.support.sweeps.Mishap}]")
+    write("order_1001", "parent SIGINT")
+    status, out, _ = cli("verify", "fair", "cut", "schedule.train=200", "--seeds=1", "-j1")
+    assert (status, verdicts(out)) == (130, {"fair": "passed, 1 of 1"})
+
+
 def test_a_run_that_fails_counts_against_it(cli):
     preset("broken", "{return: 0}", "init_from: nowhere")
     status, out, err = cli("verify", "broken", "--seeds", "1")

@@ -10,7 +10,7 @@ from tests.support.runs import command, series
 
 pytestmark = pytest.mark.full
 NAME = "<img src=x>**=1+1**"
-RUNS = ["0_agent=ppo,seed=0", "1_agent=ppo,seed=1", "2_agent=dqn,seed=0", "3_agent=dqn,seed=1"]
+RUNS = ["0_agent=ppo__seed=0", "1_agent=ppo__seed=1", "2_agent=dqn__seed=0", "3_agent=dqn__seed=1"]
 
 
 @pytest.fixture(scope="module")

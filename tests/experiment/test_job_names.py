@@ -13,7 +13,7 @@ def names(root, *jobs):
 
 def test_a_name_holds_only_what_differs(tmp_path):
     jobs = "preset=a agent.hidden=[8,8] +seed=0", "preset=a agent.hidden=[4] +seed=1"
-    assert names(tmp_path, *jobs) == ["0_agent.hidden=8_8,seed=0", "1_agent.hidden=4,seed=1"]
+    assert names(tmp_path, *jobs) == ["0_agent.hidden=8_8__seed=0", "1_agent.hidden=4__seed=1"]
     assert names(tmp_path, "preset=a") == ["0"]
 
 
@@ -24,7 +24,7 @@ def test_long_values_keep_their_ends():
 @given(st.lists(st.tuples(st.text(), st.text() | st.just("../" * 99)).map("=".join), max_size=9))
 def test_any_overrides_give_a_safe_name_that_the_number_finds(tmp_path_factory, overrides):
     root, name = tmp_path_factory.mktemp("sweep"), job_name(12, overrides)
-    assert re.fullmatch(r"[\w.,=-]*[^.]", name)
+    assert re.fullmatch(r"[\w.=-]*[^.]", name)
     assert len(name.encode()) <= 120
     (root / name).mkdir()
     assert by_number(root / "12") == root / name

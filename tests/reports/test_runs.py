@@ -73,12 +73,18 @@ def test_a_swept_backend_does(made):
     assert groups(made) == ["backend=eager", "backend=compiled"]
 
 
-def test_a_setting_that_follows_the_seed_makes_no_group_or_task(cli):
+def test_a_setting_that_follows_the_seed_counts_as_it_was_written(cli):
     write("mine.py", "import rlexp\nclass Idle(rlexp.Callback):\n    def __init__(self, n): ...")
-    following = "callbacks=[{_target_:mine.Idle,n:${seed}}]", "environment.max_steps=1${seed}"
-    assert cli("-m", *TINY_PPO, *following, "seed=0,1", "hydra.sweep.dir=sweep").status == 0
-    table = ranking(load_runs("sweep"))
-    assert table[["task", "group", "seeds"]].to_numpy().tolist() == [["CartPole", "agent=ppo", 2]]
+    line = [*TINY_PPO, "schedule.train=8", "environment.max_steps=1${seed}"]
+    line += ["callbacks=[{_target_:mine.Idle,n:${environment.max_steps}}]"]
+    lengths = "schedule.test_max_steps=2${seed},3${seed}"
+    assert cli("-m", *line, lengths, "seed=0,1", "hydra.sweep.dir=runs/sweep").status == 0
+    cli(*line, "schedule.test_max_steps=2${seed}", "seed=2", "hydra.run.dir=runs/alone")
+    table = ranking(load_runs("runs")).sort_values("group")
+    assert table[["task", "group", "seeds"]].to_numpy().tolist() == [
+        ["CartPole", "schedule.test_max_steps=2${seed}", 3],
+        ["CartPole", "schedule.test_max_steps=3${seed}", 2],
+    ]
 
 
 def test_a_rate_and_a_ramp_differ(made):
@@ -98,6 +104,12 @@ def test_agents_are_named_by_their_choice_and_their_own_swept_settings(made):
         "agent=dqn agent.n_step=3",
         "agent=c51",
     ]
+
+
+def test_classes_behind_one_name_stay_apart(made):
+    for target in "rlexp.agents.ppo.PPO", "old.Mine", "new.Mine":
+        made.one(1, {"agent._target_": target}, start={"choices": {"agent": "ppo"}})
+    assert groups(made) == ["agent=PPO", "agent=old.Mine", "agent=new.Mine"]
 
 
 def test_a_part_stands_for_the_settings_that_only_it_has(made):
@@ -148,6 +160,20 @@ def test_the_task_is_what_tests_play(made):
     assert runs["group"][1] != runs["group"][2]
 
 
+def test_a_family_names_the_task_and_what_only_training_pays_makes_groups(made):
+    def trials(family, trained, seed=0, **tests):
+        task = {"_target_": "meta.Trials", "family": {"_target_": family}, "pays": trained}
+        made.one(1, {"environment": task, "test_environment": tests, "seed": seed})
+
+    trials("meta.Bandit", "regret", pays="reward")
+    trials("meta.Bandit", "reward", pays="reward")
+    trials("meta.Bandit", "reward", seed=1)
+    trials("meta.RandomMDP", "reward")
+    runs = load_runs(made.root)
+    assert list(runs["task"]) == [*["Trials(Bandit)"] * 3, "Trials(RandomMDP)"]
+    assert list(runs["group"]) == ["environment.pays=regret", *["environment.pays=reward"] * 3]
+
+
 def test_an_agent_tuned_for_each_task_is_one_group(made):
     for task, gamma in ("A", 0.9), ("B", 0.8):
         for base in PPO, DQN:
@@ -163,6 +189,27 @@ def test_a_seed_run_twice_counts_once(made):
     assert list(runs["status"]) == ["finished", "repeated", "failed"]
     assert str(later) in runs["error"][1]
     assert ranking(runs)[["seeds", "iqm"]].to_numpy().tolist() == [[1, 5]]
+
+
+def test_a_search_counts_its_winner_by_fresh_seeds_and_marks_pruned_runs(made):
+    stopped = {"status": "interrupted", "test": {}}
+    for name, score, gamma, seed, result in [
+        ("0_x/a", 9, 0.1, 0, {}),
+        ("1_x/a", 5, 0.2, 0, {}),
+        ("2_x/a", None, 0.3, 0, stopped),
+        ("3_x/a", None, 0.4, 0, stopped),
+        ("winner_0/a", 7, 0.1, 1, {}),
+    ]:
+        (made.root / name).parent.mkdir(parents=True)
+        made.one(score, {"agent.gamma": gamma, "seed": seed}, **result).rename(
+            f"{made.root}/{name}"
+        )
+    write(made.root / "search.json", "{}")
+    write(made.root / "2_x/pruned", "")
+    runs = load_runs(made.root)
+    assert list(runs["status"]) == ["tuning", "finished", "pruned", "interrupted", "finished"]
+    table = ranking(runs)
+    assert (list(table["iqm"][:2]), list(table["unfinished"])) == ([7, 5], [0, 0, 0, 1])
 
 
 def test_no_run_is_dropped(made):

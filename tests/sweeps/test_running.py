@@ -23,6 +23,7 @@ from tests.support.sweeps import MISHAP, REFUSAL, apart, job, processes_here, se
 from tests.support.working_folder import PICKS, QUICK, TINY_PPO, contents, write
 
 SWEEP = ["-m", *TINY_PPO, MISHAP, "hydra.sweep.dir=sweep"]
+BRIEF = [*SWEEP, "schedule.heatup=0", "schedule.train=8", "environment.max_steps=5"]
 DQN_SWEEP = ["-m", "environment=cartpole", *SMALL_AGENTS["dqn"], *QUICK, MISHAP]
 
 
@@ -50,10 +51,11 @@ def test_jobs_run_side_by_side_each_in_a_new_process(cli):
 
 
 def test_one_at_once_runs_them_in_turn(cli):
-    assert cli(*SWEEP, "seed=2,0,1", "-j", "1").status == 0
+    assert cli(*BRIEF, "schedule.heatup=4", "seed=2,0,1", "-j", "1").status == 0
     assert [seed for seed, *_ in seen()] == [2, 2, 0, 0, 1, 1]
 
 
+@pytest.mark.full
 def test_jobs_with_workers_equal_the_same_run_alone_and_leave_no_process(cli):
     gym = ["environment=gym", "environment.id=CartPole-v1", "environment.num_envs=2"]
     gym += ["environment.workers=2", "test_environment.workers=0"]
@@ -77,7 +79,7 @@ def test_a_wide_job_keeps_to_its_share_of_the_cores_even_when_it_is_the_last(cli
 @pytest.mark.parametrize(("threads", "width"), [(None, 8), (2, 4), (3, 2), (16, 1)])
 def test_jobs_with_more_threads_run_fewer_at_once(monkeypatch, threads, width):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8))
-    assert pool.Pool().width([Task(Path(), (), {"threads": threads})]) == width
+    assert pool.Pool().width([Task(Path(), {"threads": threads})]) == width
 
 
 @pytest.mark.full
@@ -90,7 +92,7 @@ def test_a_job_has_threads_although_this_process_has_used_its_own(cli):
 
 @pytest.mark.full
 def test_replays_that_do_not_fit_together_take_turns(cli, monkeypatch):
-    monkeypatch.setattr(pool, "_bytes_for_replay", lambda: 1000)
+    monkeypatch.setattr(pool, "installed_bytes", lambda: 1000)
     assert cli(*DQN_SWEEP, "seed=0,1,2", "-j", "3", "hydra.sweep.dir=sweep").status == 0
     order = [seed for seed, *_ in seen()]
     assert order[::2] == order[1::2]
@@ -114,7 +116,10 @@ def test_failed_jobs_stop_no_others_and_are_tried_again(cli):
     assert not list(Path("sweep").rglob("error.txt"))
 
 
-@pytest.mark.parametrize(("order", "told"), [("self SIGKILL", "signal 9"), ("exit", "exit code 0")])
+@pytest.mark.parametrize(
+    ("order", "told"),
+    [("self SIGKILL", "signal 9"), pytest.param("exit", "exit code 0", marks=pytest.mark.full)],
+)
 def test_a_process_that_dies_is_a_failed_job(cli, order, told):
     write("order_0", order)
     status, _, err = cli(*SWEEP, "seed=0,1")
@@ -124,7 +129,9 @@ def test_a_process_that_dies_is_a_failed_job(cli, order, told):
     assert cli(*SWEEP, "seed=0,1").status == 0
 
 
-@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGTERM", 143)])
+@pytest.mark.parametrize(
+    ("name", "code"), [("SIGINT", 130), pytest.param("SIGTERM", 143, marks=pytest.mark.full)]
+)
 def test_a_signal_saves_the_running_jobs_and_starts_no_more(cli, name, code):
     write("order_0", f"meet {name}")
     write("order_1", "meet SIGURG")  # a signal that does nothing, after which it waits as well
@@ -139,8 +146,8 @@ def test_a_signal_saves_the_running_jobs_and_starts_no_more(cli, name, code):
 
 @pytest.mark.parametrize("victim", ["group", pytest.param("parent", marks=pytest.mark.full)])
 def test_killed_half_way_moved_and_resumed_it_equals_an_unbroken_sweep(cli, victim):
-    line = [*DQN_SWEEP, "schedule.train=200", "schedule.checkpoint_every=30", "-j", "2"]
-    line += ["seed=0,1,2", "agent.lr=1e-3,1e-2"]
+    line = [*DQN_SWEEP, "schedule.checkpoint_every=30", "-j", "2"]
+    line += ["seed=0,1,2", "agent.lr=1e-3,1e-2", "schedule.heatup=120", "schedule.train=80"]
     assert cli(*line, "hydra.sweep.dir=unbroken").status == 0
     write("order_1", f"{victim} SIGKILL")
     assert apart(*line, "hydra.sweep.dir=sweep") == -9
@@ -164,6 +171,7 @@ def test_a_warning_that_every_job_gives_is_shown_once(cli):
     ("words", "message"),
     [
         (["agent.gamma=0.9,9"], "agent.gamma=9"),
+        (["agent=ppo,dqn"], "The job with agent=dqn: There is no setting agent."),
         (["seed=0,1", "-j", "0"], "should be 1 to 256"),
         (["seed=0,1", "hydra.sweep.dir=/dev/null/sweep"], "Not a directory"),
     ],
@@ -178,17 +186,17 @@ def test_bad_input_is_refused_before_any_job(cli, here, words, message):
 class TestAUsedFolder:
     @pytest.fixture(autouse=True)
     def used(self, cli):
-        assert cli(*SWEEP, "seed=0,1").status == 0
+        assert cli(*BRIEF, "seed=0,1").status == 0
 
     def test_refuses_another_sweep_untouched(self, cli):
         before = contents("sweep")
         for words in ["seed=0,2"], ["seed=0", "agent.lr=0.1,0.2"], [f"hydra.sweep.dir={job(0)}"]:
-            status, _, err = cli(*SWEEP, *words)
+            status, _, err = cli(*BRIEF, *words)
             assert (status, contents("sweep")) == (1, before)
             assert "Choose another hydra.sweep.dir" in err
 
     def test_takes_more_seeds(self, cli):
-        assert cli(*SWEEP, "seed=0,1,2").status == 0
+        assert cli(*BRIEF, "seed=0,1,2").status == 0
         assert [row["seeds"] for row in summary()] == ["3"]
         assert [len(RunFolder(job(n)).read_history()) for n in range(3)] == [1, 1, 1]
 
@@ -210,7 +218,7 @@ class TestAUsedFolder:
             folder.write_config({k: v for k, v in folder.read_config().items() if k != "device"})
             folder.clear_result()
         shutil.copytree("sweep", "copy")
-        assert cli("resume", "copy").status == cli(*SWEEP, "seed=0,1").status == 0
+        assert cli("resume", "copy").status == cli(*BRIEF, "seed=0,1").status == 0
         assert statuses(2) == statuses(2, "copy") == ["finished"] * 2
 
 
@@ -231,7 +239,8 @@ def test_a_plan_that_cannot_be_read_is_named(cli, text, message):
 
 
 def test_a_plan_keeps_keys_that_are_numbers(here):
-    task = Task(here / "0", ("seed=0",), {"environment": {"kwargs": {"rewards": {1: 0.5}}}})
+    config = {"environment": {"kwargs": {"rewards": {1: 0.5}}}}
+    task = Task(here / "0", config, {"overrides": ["seed=0"]})
     Plan(here, [task], {}).write()
     assert Plan.read(here).tasks == [task]
     assert json.loads(Path("sweep.json").read_text())["jobs"][0]["folder"] == "0"

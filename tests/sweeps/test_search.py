@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from rlexp.experiment.composing import compose
 from rlexp.experiment.folder import RunFolder
+from rlexp.reports import load_runs
 from rlexp.sweeps.space import Choices, Numbers, Space
 from tests.support.sweeps import MISHAP, REFUSAL, apart, processes_here, until
 from tests.support.working_folder import TINY_PPO, contents, write
@@ -25,9 +26,8 @@ def trials(root="search"):
         return list(csv.DictReader(file))
 
 
-@pytest.mark.parametrize(
-    ("way", "best"), [("highest", max), pytest.param("lowest", min, marks=pytest.mark.full)]
-)
+@pytest.mark.full
+@pytest.mark.parametrize(("way", "best"), [("highest", max), ("lowest", min)])
 def test_it_prunes_what_falls_behind_and_scores_the_winner_on_fresh_seeds(cli, way, best):
     counts = ["--trials=9", "--seeds=2", "--fresh-seeds=2", "-j1"]
     status, out, _ = cli(*SEARCH, *BRIEFLY, LENGTHS, f"schedule.best_is={way}", "seed=10", *counts)
@@ -43,12 +43,16 @@ def test_it_prunes_what_falls_behind_and_scores_the_winner_on_fresh_seeds(cli, w
         assert row["state"] == ("pruned" if behind else "finished")
         (folder,) = Path("search").glob(f"{row['trial']}_*")
         assert (folder / "seed=11").exists() != behind
+        assert (folder / "pruned").exists() == behind
         so_far += [] if behind else [own]
     assert len(so_far) < 9
 
     fresh = sorted(Path("search", f"winner_{winner['trial']}").iterdir())
     assert [RunFolder(each).read_config()["seed"] for each in fresh] == [12, 13]
     assert f"return {length} ({length} to {length}) on 2 fresh seeds" in out
+    runs = load_runs("search")
+    own = runs[(runs["task"] == f"CartPole max_steps={length}") & runs["score"].notna()]
+    assert list(own["seed"]) == [12, 13]
     study = optuna.load_study(study_name=None, storage="sqlite:///search/study.db")
     assert study.best_value == length
 
