@@ -7,18 +7,15 @@ defaults:
 environment:
   num_envs: 4
 agent:
-  lr: {start: 2e-3, end: 0}
-  hidden: [64, 64]
+  lr: {start: 3e-3, end: 0}
   n_step: 20
   normalize_observations: true
   train_every: 32
-  gradient_steps: 8
+  gradient_steps: 4
   target_update_interval: 256
-memory:
-  capacity: 100k
-exploration:
-  epsilon: {start: 1, end: 0.04, over: 0.2}
 schedule:
-  train: 50k
+  heatup: 200
+  train: 15k
+  test_episodes: 30
 expect:
   return: 475
