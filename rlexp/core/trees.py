@@ -38,7 +38,7 @@ def map_leaves(function: Callable[..., Any], tree: Tree, *others: Tree) -> Tree:
     return function(tree, *others)
 
 
-def take(tree: Tree, rows: Array) -> Tree:
+def take(tree: Tree, rows: Array | int) -> Tree:
     return map_leaves(lambda leaf: leaf.take(rows, axis=0), tree)
 
 

@@ -20,7 +20,7 @@ class FlatParameters(nn.Module):
         self.register_buffer("flat", values, persistent=False)
         self._bind()
 
-    def gradient(self, loss: Tensor, **options: bool) -> Tensor:
+    def gradient(self, loss: Tensor, **options: Any) -> Tensor:
         """Laid out like `flat`. The options are those of `torch.autograd.grad`."""
         parts = torch.autograd.grad(loss, self.members, materialize_grads=True, **options)
         return torch.cat([part.flatten() for part in parts])

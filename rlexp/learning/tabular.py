@@ -9,6 +9,7 @@ from rlexp.core.errors import RlexpError
 from rlexp.core.settings import Settings, setting
 
 _TINY = 1e-6
+_TIE = 1e-5  # values this close count as equal, and the action that was tried less wins
 
 
 class Rule(Settings):
@@ -53,8 +54,10 @@ def scores(rule: Rule, visits: Tensor, values: Tensor) -> Tensor:
     elif rule.rule == "thompson":
         if ((values < 0) | (values > 1)).any():
             raise RlexpError("Thompson sampling needs rewards from 0 to 1, and agent.gamma=0.")
-        outcomes = ((share * visits).clamp(min=_TINY) for share in (values, 1 - values))
-        values = torch.distributions.Beta(*outcomes).sample((rule.draws,)).amax(0)
+        wins, losses = ((share * visits).clamp(min=_TINY) for share in (values, 1 - values))
+        values = torch.distributions.Beta(wins, losses).sample((rule.draws,)).amax(0)
+    else:
+        values = values + _TIE / (1 + visits)
     if rule.epsilon:
         explores = torch.rand_like(values[:, :1]) < rule.epsilon
         values = torch.where(explores, torch.rand_like(values), values)

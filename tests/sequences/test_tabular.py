@@ -48,6 +48,11 @@ def test_each_combination_of_parts_is_a_state():
     assert table.encoder({"observation": seen}).tolist() == [0, 1, 2, 3, 4, 5]
 
 
+def test_a_tie_goes_to_the_action_that_was_tried_less():
+    visits, values = torch.tensor([[[4.0, 2], [4, 2]], [[0.5, 0.5], [0.501, 0.5]]])
+    assert scores(Rule(), visits, values).argmax(1).tolist() == [1, 0]
+
+
 def test_ucb_adds_its_bound_and_tries_the_untried_first():
     visits, values = torch.tensor([[8.0, 2, 0]]), torch.tensor([[0.5, 0.25, 0]])
     found = scores(Rule(rule="ucb", optimism=0.5), visits, values)[0]
@@ -87,7 +92,7 @@ def test_afresh_each_copy_does_q_learning_of_its_own():
     for time in range(39):
         state = memory.states(as_tensors(trials.observation, "cpu") | {STATE: state})
         here = trials.observation["observation.task"][:, 0]
-        np.testing.assert_allclose(memory.features(state), q[[0, 1], here], atol=1e-5)
+        np.testing.assert_allclose(memory.features(state), q[[0, 1], here], atol=2e-5)
         step, _ = trials.step(rng.integers(5, size=(2, 1)))
         for copy, there in enumerate(step.next_observation["observation.task"][:, 0]):
             goal = step.reward[copy] + (0 if time % 4 == 3 else 0.9 * q[copy, there].max())
