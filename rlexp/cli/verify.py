@@ -18,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
     add("presets", nargs="*", metavar="PRESET", help="names, and KEY=VALUE overrides for them all")
     add("--seeds", type=int, default=5, help="how many (default: %(default)s)")
     add("--first-seed", type=int, default=1001, help="default: %(default)s")
-    add("--episodes", type=int, default=100, help="in each final test (default: %(default)s)")
+    add("--episodes", type=int, help="in each final test (default: the preset's own, or 100)")
     add_jobs(parser)
 
 

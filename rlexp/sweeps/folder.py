@@ -32,9 +32,9 @@ class Plan:
 
     @classmethod
     def read(cls, root: Path) -> "Plan":
-        """Sweeps of version 0.1 have no sweep.json, and are known by the runs that they hold."""
+        """Sweeps of version 0.1 have no sweep.json, and are known by their numbered runs."""
         if not (root / PLAN).exists():
-            folders = map(RunFolder, sorted(path.parent for path in root.glob("*/config.yaml")))
+            folders = _numbered_runs(root)
             return cls(root, [Task(each.path, each.read_config()) for each in folders], {})
         with reading(root / PLAN) as stored:
             tasks = [_task(root, job) for job in stored["jobs"]]
@@ -84,7 +84,12 @@ def holds_search(root: Path) -> bool:
 def holds_sweep(root: Path) -> bool:
     if _exists(root / PLAN):
         return True
-    return _exists(root) and not RunFolder(root).used and any(root.glob("*/config.yaml"))
+    return _exists(root) and not RunFolder(root).used and bool(_numbered_runs(root))
+
+
+def _numbered_runs(root: Path) -> list[RunFolder]:
+    folders = (path.parent for path in root.glob("*/config.yaml"))
+    return [RunFolder(folder) for folder in sorted(folders) if folder.name.isdigit()]
 
 
 @contextmanager

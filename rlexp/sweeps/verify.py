@@ -12,13 +12,14 @@ from rlexp.sweeps.running import run_jobs
 from rlexp.sweeps.tasks import Task
 
 _SHARE_TO_PASS = 0.8
+_EPISODES = 100
 
 
 def verify(
     names: Sequence[str],
     overrides: Sequence[str],
     seeds: range,
-    episodes: int,
+    episodes: int | None,
     at_once: int | None = None,
 ) -> bool:
     """End with a Markdown table, of the presets that are done if it is interrupted.
@@ -29,24 +30,28 @@ def verify(
         raise RlexpError("--seeds should be 1 or more.")
     common = [
         f"seed=range({seeds.start},{seeds.stop})",
-        f"schedule.final_episodes={episodes}",
         "hydra.sweep.subdir=${name}_${seed}",  # so that the presets can share a hydra.sweep.dir
     ]
     plans: dict[str, list[Job]] = {}
     for name in names or catalogue.options("preset"):
         try:
-            expects = unchecked([f"preset={name}", *overrides])["expect"]
-            plans[name] = compose_sweep([f"preset={name}", *common, *overrides]) if expects else []
+            values = unchecked([f"preset={name}", *overrides])
+            count = values["schedule"]["final_episodes"] if episodes is None else episodes
+            own = (
+                f"preset={name}",
+                f"schedule.final_episodes={_EPISODES if count is None else count}",
+            )
+            plans[name] = compose_sweep([*own, *common, *overrides]) if values["expect"] else []
         except RlexpError as error:
             raise RlexpError(f"preset={name}: {error}") from None
-        if names and not expects:
+        if names and not plans[name]:
             raise RlexpError(f"The preset {name} has no expect: block to be held to.")
 
     try:
-        if jobs := [job for own in plans.values() for job in own]:
+        if jobs := [job for plan in plans.values() for job in plan]:
             run_jobs(jobs, at_once)
     except KeyboardInterrupt:
-        done = (name for name, own in plans.items() if all(Task.of(job).finished for job in own))
+        done = (name for name, plan in plans.items() if all(Task.of(job).finished for job in plan))
         _print_table({name: plans[name] for name in done})
         raise
     return _print_table(plans)

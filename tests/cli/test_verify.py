@@ -27,6 +27,14 @@ def test_a_preset_that_reaches_its_score_passes(cli):
     assert json.loads(Path("runs/fair_7/result.json").read_text())["test"]["return"] == 5
 
 
+@pytest.mark.parametrize(("own", "played"), [("null", 100), (7, 7)])
+def test_a_preset_may_say_how_many_episodes_it_needs(cli, own, played):
+    preset("fair", "{return: 5}")
+    write("presets/exact.yaml", f"defaults: [fair]\nschedule: {{final_episodes: {own}}}\n")
+    cli("verify", "exact", "--seeds", "1", "hydra.sweep.dir=runs")
+    assert f"final_episodes: {played}\n" in Path("runs/exact_1001/config.yaml").read_text()
+
+
 def test_without_names_it_holds_every_preset_that_promises_something(cli, monkeypatch):
     preset("bold", "{return: 5.5}")
     preset("fair", "{return: 5}")
