@@ -3,6 +3,7 @@ import math
 import pytest
 
 from rlexp import RlexpError
+from rlexp.agents.tabular import WithoutNetwork
 from rlexp.experiment import catalogue
 from rlexp.experiment.composing import compose
 from rlexp.experiment.config import fields
@@ -16,7 +17,6 @@ SHRUNK = {
     "agent.batch_size": 8,
     "agent.train_every": 4,
     "schedule.heatup": 20,
-    "schedule.train": "3updates",
     "schedule.stop_at": "null",
     "schedule.final_episodes": 1,
     "test_environment.max_steps": 5,
@@ -26,13 +26,17 @@ SHRUNK = {
 @pytest.mark.parametrize("name", PRESETS)
 def test_a_shipped_preset_says_what_it_is_and_makes_updates(name, here, train):
     assert catalogue.summary(catalogue.options("preset")[name])
-    has = dict(fields(compose([f"preset={name}"]).config.to_dict()))
+    config = compose([f"preset={name}"]).config
+    has, updates = dict(fields(config.to_dict())), 3 if config.schedule.train.amount else 0
+    if issubclass(config.agent.target, WithoutNetwork):
+        del has["agent.batch_size"]
     shrunk = [f"{key}={value}" for key, value in SHRUNK.items() if key in has or "test_" in key]
+    shrunk.append("schedule.train=3updates" if updates else "schedule.train=0")
     try:
         result = train(*shrunk, preset=name)
     except RlexpError as error:
         if "pip install" in str(error):
             pytest.skip(str(error))
         raise
-    assert (result.status, result.updates) == ("finished", 3)
+    assert (result.status, result.updates) == ("finished", updates)
     assert math.isfinite(result.test["return"])

@@ -174,7 +174,8 @@ def pair(name, kind):
 @pytest.mark.parametrize(("name", "kind"), PAIRS)
 def test_compiled_trains_like_eager(name, kind):
     eager, other = pair(name, kind)
-    assert_same_training(eager, compiled(other))
+    # Adam magnifies rounding in the few weights whose gradients are nearly 0.
+    assert_same_training(eager, compiled(other), tolerance=3e-4)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

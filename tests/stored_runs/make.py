@@ -1,6 +1,7 @@
 """Store small interrupted runs in today's format, for later versions to be tested against.
 
-Run `python -m tests.stored_runs.make` when the format's number goes up.
+Run `python -m tests.stored_runs.make` after raising the format's number or adding a run. It leaves
+the runs that are stored already as they are.
 """
 
 import contextlib
@@ -22,6 +23,14 @@ COMMON = (
 RUNS = {
     "gym_ppo": "environment=gym environment.id=CartPole-v1 agent=ppo agent.rollout_steps=16",
     "cartpole_dqn": "environment=cartpole agent=dqn memory.capacity=150 schedule.heatup=40",
+    "recurrent_rainbow": (
+        "environment=cartpole agent=rainbow agent.atoms=5 agent.recurrent=lstm "
+        "agent.recurrent_size=4 agent.sequence_length=4 memory.capacity=150 schedule.heatup=40"
+    ),
+    "curious_ensemble": (
+        "environment=cartpole agent=bootstrapped_dqn agent.members=2 exploration.novelty=0.1 "
+        "memory=balanced memory.capacity=150 schedule.heatup=40"
+    ),
 }
 
 
@@ -46,10 +55,11 @@ def make(name, into):
         history["starts"][0] |= {"command": f"rlexp {line}", "processor": "unknown"}
         (folder / "run.json").write_text(json.dumps(history, indent=2) + "\n")
         (folder / "actions.json").write_text(json.dumps(actions(folder)) + "\n")
-        shutil.rmtree(into / name, ignore_errors=True)
         shutil.copytree(folder, into / name, ignore=shutil.ignore_patterns(".lock"))
 
 
 if __name__ == "__main__":
+    today = HERE / f"format_{FORMAT}"
     for each in RUNS:
-        make(each, HERE / f"format_{FORMAT}")
+        if not (today / each).exists():
+            make(each, today)
