@@ -16,3 +16,11 @@ CartPole:
     - {agent: PPO, preset: cartpole_ppo, allowed: 400}
     - {agent: REINFORCE, preset: cartpole_reinforce, allowed: 550, mark: 130}
     - {agent: DFP, preset: cartpole_dfp, allowed: 250, mark: 120}
+InvertedPendulum:
+  mark: 400
+  overrides: [schedule.test_every=20episodes, schedule.test_episodes=5]
+  rows:
+    - {agent: A2C, preset: inverted_pendulum_a2c, allowed: 1000}
+    - {agent: PPO, preset: inverted_pendulum_ppo, allowed: 1000}
+    - {agent: SAC, preset: inverted_pendulum_sac, allowed: 2200}
+    - {agent: DDPG, preset: inverted_pendulum_ddpg, allowed: 3000}

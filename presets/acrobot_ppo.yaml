@@ -13,7 +13,7 @@ agent:
   batch_size: 256
   epochs: 4
 schedule:
-  train: 400k
-  test_episodes: 50
+  train: 1M
+  test_episodes: 200
 expect:
-  return: -90
+  return: -78

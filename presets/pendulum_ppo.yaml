@@ -7,13 +7,17 @@ defaults:
 environment:
   num_envs: 16
 agent:
-  lr: {start: 2e-3, end: 0}
-  gamma: 0.98
+  lr: {start: 1.5e-3, end: 0}
+  activation: relu
+  log_std_init: 0
+  gamma: 0.97
+  gae_lambda: 0.9
   rollout_steps: 64
   batch_size: 128
-  epochs: 8
+  epochs: 20
 schedule:
-  train: 200k
+  train: 100k
+  test_every: 5k
   test_episodes: 50
 expect:
-  return: -200
+  return: -180

@@ -5,10 +5,9 @@ from torch import Tensor
 
 from rlexp.agents.base import MOST_ROWS
 from rlexp.agents.off_policy import OffPolicyAgent
-from rlexp.core.phases import RunPhase
 from rlexp.core.schedules import Amount, Share
 from rlexp.core.settings import Count, Part, setting
-from rlexp.core.steps import Batch, Observation, Transition
+from rlexp.core.steps import Batch, Observation
 from rlexp.learning.adam import Adam
 from rlexp.learning.losses import retrace, td_target
 from rlexp.learning.parameters import Target
@@ -37,6 +36,7 @@ class ACER(OffPolicyAgent):
 
     usual_heatup = 0
     always_sequences = True
+    stores_heatup = False
     settings: Settings
 
     def head(self) -> Part:
@@ -57,10 +57,6 @@ class ACER(OffPolicyAgent):
 
     def note(self, distribution: Choices) -> dict[str, Tensor]:
         return {"behaviour": _probabilities(distribution)}
-
-    def store(self, transition: Transition, phase: RunPhase) -> None:
-        if phase is RunPhase.TRAIN:  # heatup's actions are not the policy's
-            self.memory.add(transition)
 
     def actor_critic(self, observation: Observation) -> tuple[Choices, Tensor]:
         observation = self.policy.normalizer(observation)

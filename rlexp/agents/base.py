@@ -28,6 +28,8 @@ from rlexp.learning.step import Metrics, Named, Step, Update, as_tensors
 from rlexp.memories.base import Memory
 from rlexp.networks.noisy import shaken
 from rlexp.networks.policy import Network, NetworkSettings, Policy
+from rlexp.networks.recurrent import Recall
+from rlexp.networks.text import TextSettings
 from rlexp.signals.signals import Signals
 
 log = logging.getLogger(__name__)
@@ -48,13 +50,15 @@ class Agent(Stateful, ABC):
 
     usual_heatup: ClassVar[int] = 0  # steps
     always_sequences: ClassVar[bool] = False  # learns from them even if it is not recurrent
+    stores_heatup: ClassVar[bool] = True  # though its actions are not the policy's
     batch_rows: int
 
     def __init__(
         self, settings: Settings, context: Context, memory: Memory, exploration: Exploration
     ) -> None:
         self.settings = settings
-        self.spaces = context.spaces
+        self.history = history = memory.history
+        self.spaces = history.spaces if history else context.spaces.numbered  # as networks see them
         self.copies = context.copies
         self.memory = memory
         self.exploration = exploration
@@ -63,8 +67,9 @@ class Agent(Stateful, ABC):
         self.device = torch.device("cpu")
         self.dials = Dials(dict(settings))
         self.reward_filter = RewardFilter(settings, context.copies, settings.gamma(1))
-        self.policy = Policy(self.spaces, settings, self.head(), self.layout())
-        self.recall = self.policy.recall(context.copies)
+        self.policy = Policy(context.spaces, settings, self.head(), self.layout(), history)
+        self.recall = Recall.blank(self.network.encoder, context.copies)
+        self.past = Recall(history.blank_past(context.copies) if history else {})
 
         blank = self.spaces.blank_observation(context.copies)
         with torch.no_grad():
@@ -77,12 +82,14 @@ class Agent(Stateful, ABC):
         self.setup()
         if exploration.seeks_novelty:
             self.require(self.updates_per_step, "no exploration.novelty, as it makes no updates")
-            self.novelty = Novelty(self.spaces)
+            self.novelty = Novelty(self.spaces, settings)
             self.novelty_step = self.make_update(self._practise, blank)
         # Not refused, so that agent.recurrent=null can take the memory out of any preset.
         idle = ["recurrent_size"] + ([] if self.always_sequences else ["sequence_length"])
         if not settings.recurrent and (changes := self._changes(*idle)):
             log.warning(f"Without agent.recurrent there is no use for {changes}.")
+        if not self.spaces.texts and (changes := self._changes(*TextSettings.model_fields)):
+            log.warning(f"Without text to read there is no use for {changes}.")
         self._set_training(False)
 
     @abstractmethod
@@ -124,34 +131,45 @@ class Agent(Stateful, ABC):
         if phase is RunPhase.HEATUP:
             return self.spaces.actions.random(self.rng, self.copies, observation.get(MASK))
         self.progress = progress
-        self.notes = self.act_step(observation | self.recall, self.exploration.noise(progress))
+        seen = self._seen(self.policy.read(observation, learning=True))
+        self.notes = self.act_step(seen | self.recall, self.exploration.noise(progress))
         for key in self.recall:  # the learner needs the state before the step, not after it
             self.notes[key], self.recall[key] = self.recall[key], self.notes[key]
         return self.notes.pop("action")
 
     def observe(self, transition: Transition, phase: RunPhase) -> None:
+        if self.spaces.texts:
+            transition = transition._replace(
+                observation=self.policy.read(transition.observation, learning=True),
+                next_observation=self.policy.read(transition.next_observation, learning=True),
+            )
         if self.settings.normalize_observations:
-            self.policy.normalizer.observe(transition.observation)
+            self.policy.normalizer.observe(self._seen(transition.observation))
+        if self.history and (phase is RunPhase.TRAIN or self.stores_heatup):
+            self.past |= self.history.after(transition.observation, transition.action, self.past)
         if self.notes:
             transition = transition._replace(extras=transition.extras | self.notes)
         if phase is RunPhase.TRAIN:
             self.recall.forget(transition)
             self.exploration.observe(transition)
             if self.exploration.seeks_novelty:
-                self.novelty_step(transition.next_observation)
+                self.novelty_step(self._seen(transition.next_observation))
                 weight = self.exploration.settings.novelty(self.progress)
                 bonus = weight * self.novelty_step.by_row["novelty"]
                 transition = transition._replace(reward=transition.reward + bonus)
+        self.past.forget(transition)
         self.reward_filter.observe(transition)
-        self.store(transition, phase)
+        if phase is RunPhase.TRAIN or self.stores_heatup:
+            self.store(transition)
 
-    def store(self, transition: Transition, phase: RunPhase) -> None:
+    def store(self, transition: Transition) -> None:
         self.memory.add(transition)
 
     def cut_episodes(self) -> None:
         """The episodes in progress have been given up."""
         self.memory.cut_episodes()
         self.recall.forget()
+        self.past.forget()
 
     def make_update(self, method: Callable[..., Named], *examples: Tree) -> Update:
         return Update(method, self._set_training, *examples)
@@ -210,6 +228,9 @@ class Agent(Stateful, ABC):
         values, fields = self.settings.to_dict(), type(self.settings).model_fields
         changed = [name for name in names if values[name] != fields[name].default]
         return ", ".join(f"agent.{name}={json.dumps(values[name])}" for name in changed)
+
+    def _seen(self, frame: Observation) -> Observation:
+        return self.history.seen(frame, self.past) if self.history else frame
 
     def _explore(self, observation: Observation, noise: Tree) -> Named:
         distribution, remembered = self.distribution(observation)

@@ -33,7 +33,7 @@ class DFP(OffPolicyAgent):
     settings: Settings
 
     def head(self) -> Part:
-        settings, leaves = self.settings, self.spaces.leaves
+        settings, leaves = self.settings, self.memory.spaces.leaves
         self.require_discrete()
         self.refuse_changes("gamma", "n_step", why="DFP looks as far ahead as agent.horizons")
         if settings.measurements:
@@ -71,9 +71,11 @@ class DFP(OffPolicyAgent):
         if key is None:
             changes = self.reward_filter(stored.reward[paths])[..., None]
         else:
-            changes = np.subtract(
-                stored.next_observation[key][paths], stored.observation[key][paths], dtype=float
+            before, after = (
+                self.memory.read({key: columns[key]}, paths)[key]
+                for columns in (stored.observation, stored.next_observation)
             )
+            changes = np.subtract(after, before, dtype=float)
         future = (real[..., None] * changes).cumsum(-2)[..., horizons - 1, :] / horizons[:, None]
         # Nothing changes after a termination, but what follows a truncation is unknown.
         known = real[..., horizons - 1] | stored.terminated[paths[..., -1:]]

@@ -11,10 +11,9 @@ from torch import Tensor, nn
 
 from rlexp.agents.base import MOST_ROWS, Agent
 from rlexp.core.actions import DiscreteActions
-from rlexp.core.phases import RunPhase
 from rlexp.core.schedules import Amount, Share
 from rlexp.core.settings import Count, Part, setting
-from rlexp.core.steps import BATCH_SIZES, STARTS, STATE, Observation, Transition
+from rlexp.core.steps import BATCH_SIZES, STARTS, STATE, Observation
 from rlexp.core.trees import Array, split, take
 from rlexp.learning.adam import Adam
 from rlexp.learning.returns import explained_variance, generalized_advantages
@@ -55,6 +54,7 @@ class OnPolicyAgent(Agent):
             -0.5, "the first log deviation of continuous actions, which run from -1 to 1", le=10
         )
 
+    stores_heatup = False
     settings: Settings
     memory: RolloutMemory
 
@@ -100,10 +100,6 @@ class OnPolicyAgent(Agent):
     @property
     def updates_per_step(self) -> float:
         return self.settings.epochs * self.minibatches / self.rollout_rows
-
-    def store(self, transition: Transition, phase: RunPhase) -> None:
-        if phase is RunPhase.TRAIN:  # heatup's actions are not the policy's
-            self.memory.add(transition)
 
     def learn(self, progress: float, signals: Signals) -> Iterator[Metrics]:
         if len(self.memory) < self.rollout_rows:

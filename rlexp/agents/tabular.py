@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from rlexp.agents.base import Agent
-from rlexp.core.phases import RunPhase
 from rlexp.core.schedules import Share
 from rlexp.core.settings import Part, setting
 from rlexp.core.steps import LAST_REWARD, Observation, Transition
@@ -34,7 +33,7 @@ class WithoutNetwork(Agent):
         self.require(not self.exploration.layer_noise, "no noisy layers, as it has no network")
         self.require(isinstance(self.memory, RolloutMemory), "no replay: memory=rollout")
 
-    def store(self, transition: Transition, phase: RunPhase) -> None:
+    def store(self, transition: Transition) -> None:
         self.latest = transition  # learned from at once, so no checkpoint needs it
 
 

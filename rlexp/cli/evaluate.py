@@ -18,6 +18,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--sample", action="store_true", help="sample actions, rather than take the best")
     add("--seed", type=int, default=0, metavar="S", help="picks the episodes (default: 0)")
     add("--video", action="store_true", help="film the first episode as an mp4")
+    add("--transcripts", type=int, metavar="N", help="of a text game's episodes (default: 3)")
     add("--trust", action="store_true", help="let the checkpoint import and call what it names")
 
 

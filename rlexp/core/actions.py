@@ -41,6 +41,10 @@ class Actions(ABC):
     def decode(self, actions: Array, xp: Any = np) -> Array:
         """The same rows in the environment's units. An export passes torch as the library `xp`."""
 
+    def as_vector(self, actions: Array, xp: Any = np) -> Array:
+        """In a form that a network can take in: `outputs` numbers along the last axis."""
+        return actions
+
     def unpack(self, decoded: Array) -> Any:
         """One decoded row as a member of the action space."""
         if self.leaves[0] is self.space:  # the usual case, which runs for every copy and step
@@ -83,6 +87,10 @@ class DiscreteActions(Actions):
 
     def decode(self, actions: Array, xp: Any = np) -> Array:
         return actions + self.first if self._shifted else actions
+
+    def as_vector(self, actions: Array, xp: Any = np) -> Array:
+        chosen = (actions + xp.asarray(self.starts))[..., None] == xp.arange(self.outputs)
+        return xp.asarray(chosen.any(-2), dtype=xp.float32)
 
     def read_mask(self, mask: Any) -> Array:
         flat = np.hstack(mask) if isinstance(mask, tuple | list) else np.ravel(mask)

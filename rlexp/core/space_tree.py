@@ -1,6 +1,6 @@
 """Walks over Gymnasium's nested spaces."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,13 +16,25 @@ def leaf_spaces(space: gym.Space, role: str, path: Path = ()) -> Iterator[tuple[
     if isinstance(space, gym.Dict | gym.Tuple) and len(space):
         for key, branch in space.items() if isinstance(space, gym.Dict) else enumerate(space):
             yield from leaf_spaces(branch, role, (*path, key))
-    elif isinstance(space, gym.Box | gym.Discrete | gym.MultiDiscrete | gym.MultiBinary):
+    elif isinstance(space, gym.Box | gym.Discrete | gym.MultiDiscrete | gym.MultiBinary) or (
+        isinstance(space, gym.Text) and role == "observation"
+    ):
         yield path, space
     else:
         raise RlexpError(
             f"The {role} space holds a {type(space).__name__} space, which is not supported. Use "
-            "Box, Discrete, MultiDiscrete or MultiBinary, alone or in a non-empty Dict or Tuple."
+            "Box, Discrete, MultiDiscrete, MultiBinary or, for observations, Text: alone or in a "
+            "non-empty Dict or Tuple."
         )
+
+
+def map_spaces(change: Callable[[gym.Space], gym.Space], space: gym.Space) -> gym.Space:
+    """The same nesting around changed leaves."""
+    if isinstance(space, gym.Dict):
+        return gym.Dict([(key, map_spaces(change, branch)) for key, branch in space.items()])
+    if isinstance(space, gym.Tuple):
+        return gym.Tuple(map_spaces(change, branch) for branch in space)
+    return change(space)
 
 
 def assemble(space: gym.Space, values: Iterator[Any]) -> Any:
@@ -53,6 +65,9 @@ def describe(space: gym.Space) -> tuple[str, dict[str, Any]]:
             return "Tuple", {"spaces": [describe(branch) for branch in space]}
         case gym.MultiBinary():
             return "MultiBinary", {"n": space.n}
+        case gym.Text():
+            lengths = {"min_length": space.min_length, "max_length": space.max_length}
+            return "Text", lengths | {"charset": space.characters}
         case gym.Discrete():
             kind, arguments = "Discrete", {"n": space.n, "start": space.start}
         case gym.MultiDiscrete():
@@ -69,5 +84,5 @@ def rebuild(description: tuple[str, dict[str, Any]]) -> gym.Space:
         return gym.Dict([(key, rebuild(branch)) for key, branch in arguments["spaces"]])
     if kind == "Tuple":
         return gym.Tuple(map(rebuild, arguments["spaces"]))
-    leaves = (gym.Box, gym.Discrete, gym.MultiDiscrete, gym.MultiBinary)
+    leaves = (gym.Box, gym.Discrete, gym.MultiDiscrete, gym.MultiBinary, gym.Text)
     return {leaf.__name__: leaf for leaf in leaves}[kind](**arguments)

@@ -1,6 +1,6 @@
 """Gymnasium's spaces, seen as flat arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,8 +9,9 @@ from gymnasium import spaces as gym
 
 from rlexp.core.actions import Actions, ContinuousActions, DiscreteActions
 from rlexp.core.errors import RlexpError
-from rlexp.core.space_tree import Path, choices, describe, leaf_spaces, rebuild
+from rlexp.core.space_tree import Path, choices, describe, leaf_spaces, map_spaces, rebuild
 from rlexp.core.steps import MASK, Observation
+from rlexp.core.text import WordNumbers
 from rlexp.core.trees import Array
 
 _SMALLEST_IMAGE = 5
@@ -18,7 +19,7 @@ _SMALLEST_IMAGE = 5
 
 @dataclass(frozen=True, eq=False)
 class Leaf:
-    """One array of an observation: a vector, an image, or indices of categories."""
+    """One array of an observation: a vector, an image, indices of categories, or text."""
 
     path: Path
     space: gym.Space
@@ -32,9 +33,18 @@ class Leaf:
         if isinstance(space, gym.Discrete | gym.MultiDiscrete):
             first, sizes = choices(space)
             return cls(path, space, first.shape, np.int64, first, tuple(sizes.tolist()))
+        if isinstance(space, gym.Text):
+            return cls(path, space, (), object)
         assert space.shape is not None
+        if isinstance(space, WordNumbers):
+            return cls(path, space, space.shape, np.int16)
         is_bytes = space.dtype in (np.uint8, np.bool_)
         return cls(path, space, space.shape or (1,), np.uint8 if is_bytes else np.float32)
+
+    @property
+    def is_text(self) -> bool:
+        """As strings, or as their words' numbers."""
+        return isinstance(self.space, gym.Text | WordNumbers)
 
     @property
     def channels_last(self) -> bool:
@@ -51,9 +61,13 @@ class Leaf:
         sides = self.shape[-3:-1] if self.channels_last else self.shape[-2:]
         return min(sides) >= _SMALLEST_IMAGE
 
-    def read(self, raw: Any) -> Array:
+    def read(self, raw: Any) -> Array | str:
         for key in self.path:
             raw = raw[key]
+        if self.dtype is object:
+            if not isinstance(raw, str):
+                raise TypeError(f"it is of the type {type(raw).__name__}, not a string")
+            return str(raw)
         value = np.asarray(raw)
         if value.shape != self.space.shape and value.squeeze().shape != _squeezed(self.space):
             raise ValueError(f"it has the shape {value.shape}")
@@ -98,10 +112,28 @@ class Spaces:
             )
         return (ContinuousActions if continuous.pop() else DiscreteActions)(self.action_space)
 
+    @cached_property
+    def texts(self) -> list[str]:
+        return [key for key, leaf in self.leaves.items() if leaf.is_text]
+
+    @cached_property
+    def numbered(self) -> "Spaces":
+        """With each text as its words' numbers, which is how an agent keeps it."""
+
+        def number(leaf: gym.Space) -> gym.Space:
+            return WordNumbers.of(leaf) if isinstance(leaf, gym.Text) else leaf
+
+        if not self.texts:
+            return self
+        return replace(self, observation_space=map_spaces(number, self.observation_space))
+
     def blank_observation(self, rows: int) -> Observation:
-        """Zeros, with every action legal."""
+        """Zeros and empty texts, with every action legal."""
         blank: Observation = {
-            key: np.zeros((rows, *leaf.shape), leaf.dtype) for key, leaf in self.leaves.items()
+            key: np.zeros((rows, *leaf.shape), leaf.dtype)
+            if leaf.shape
+            else np.full(rows, "", object)
+            for key, leaf in self.leaves.items()
         }
         if self.masked:
             blank[MASK] = np.ones((rows, self.actions.outputs), bool)

@@ -64,6 +64,10 @@ class Environment(Stateful, ABC):
         """Scores, besides return and length, of the episode that this copy has just ended."""
         return {}
 
+    def describe(self, action: Array) -> str:
+        """For a transcript: one row of actions, in the environment's units."""
+        return str(self.spaces.actions.unpack(action))
+
     def judge(self, achieved: Array, desired: Array) -> tuple[Array, Array | None]:
         """For hindsight: the rewards for rows of goals, and whether they end an episode."""
         raise RlexpError(f"{type(self).__name__} has no goals to judge in hindsight.")

@@ -10,6 +10,7 @@ _EXTRAS = {
     "box2d": (("Box2D", "pygame"), '"gymnasium[box2d]"'),
     "minatar": (("minatar",), "minatar"),
     "mujoco": (("mujoco", "imageio"), '"gymnasium[mujoco]"'),
+    "textworld": (("textworld",), "textworld"),
 }
 
 

@@ -153,7 +153,8 @@ class Copy:
         elif mask is not None and self.recipe.masks and _is_discrete(spaces):
             raise RlexpError(f"An {MASK} came that the first reset did not give. {MASK_ALWAYS}")
         for values in batch.values():
-            self.journal.witness(values[row])
+            value = values[row]
+            self.journal.witness(ascii(value).encode() if isinstance(value, str) else value)
 
     def _legal(self, mask: Any, ended: bool) -> Array | bool:
         """After an episode's end nothing need be legal, but a target needs some action."""

@@ -14,7 +14,9 @@ from rlexp.core.spaces import Spaces
 from rlexp.core.steps import Episode
 from rlexp.core.streams import Purpose
 from rlexp.experiment.config import Config
+from rlexp.experiment.transcripts import transcribe
 from rlexp.experiment.video import Camera
+from rlexp.experiment.word_map import draw_words
 from rlexp.graph.callbacks import Callback
 from rlexp.graph.manager import GraphManager
 from rlexp.graph.testing import by_measure
@@ -89,7 +91,17 @@ class Illustrator(Callback):
             self._log_histograms(graph)
         if self.camera:
             self._log_episode(graph, self.camera)
+        if graph.environment.spaces.texts:
+            self._log_text(graph)
         self.episodes = []
+
+    def _log_text(self, graph: GraphManager) -> None:
+        policy = graph.agent.policy
+        if count := min(self.wanted.transcripts, graph.clock.schedule.test_episodes):
+            graph.signals.text("test", transcribe(graph.tester, policy, count, Purpose.SELECTION))
+        if self.wanted.word_map and graph.finished:
+            for key, pixels in draw_words(policy).items():
+                graph.signals.picture(f"words/{key}", pixels)
 
     def _log_histograms(self, graph: GraphManager) -> None:
         for name, values in by_measure(self.episodes).items():

@@ -13,7 +13,7 @@ from rlexp.experiment.files import replacing
 from rlexp.experiment.job_names import by_number
 
 FORMAT = 1
-_ARRAY = "__numpy__"
+_ARRAY, _TEXTS = "__numpy__", "__texts__"
 # Larger arrays are left mapped from the file, so that loading a replay does not hold it twice.
 _MOST_BYTES_COPIED = 1 << 26
 
@@ -43,6 +43,8 @@ def load(path: Path) -> State:
 
 def _encode(value: Any, place: str) -> Any:
     match value:
+        case np.ndarray() if value.dtype.kind in "OTU":
+            return {_TEXTS: _encode(value.tolist(), place)}
         case np.ndarray():
             return {_ARRAY: torch.from_numpy(np.require(value, requirements=["C", "W"]))}
         case np.generic():
@@ -65,6 +67,8 @@ def _decode(value: Any) -> Any:
     if isinstance(value, dict) and _ARRAY in value:
         array = value[_ARRAY].numpy()
         return array if array.nbytes > _MOST_BYTES_COPIED else array.copy()
+    if isinstance(value, dict) and _TEXTS in value:
+        return np.array(value[_TEXTS], object)
     if isinstance(value, torch.Tensor):
         return value.clone()
     if isinstance(value, dict):

@@ -36,6 +36,8 @@ class TensorBoard(Settings):
     histograms: bool = setting(False, "of the weights and the test measures, at each test", True)
     pictures: bool = setting(False, "of the environment, late in an episode of each test", True)
     videos: bool = setting(False, "of an episode of each test", adjustable=True)
+    transcripts: Count = setting(3, "episodes of each test, if they are text", True, ge=0, le=100)
+    word_map: bool = setting(True, "of a text policy's word vectors, when training ends", True)
 
 
 class Config(Settings):
@@ -51,6 +53,9 @@ class Config(Settings):
         "auto", "auto compiles runs of 2,000 updates or 50,000 acting steps", adjustable=True
     )
     init_from: Text | None = setting(None, "a run folder or checkpoint whose weights to start from")
+    init_only: Literal["encoder"] | None = setting(
+        None, "take only the encoder from there, with its vocabulary and normalisation"
+    )
     environment: Annotated[Part, subclass_of(Environment)] = setting(..., "the task")
     test_environment: dict[str, Any] = setting({}, "environment settings that differ in tests")
     agent: Annotated[Part, subclass_of(Agent)] = setting(..., "the algorithm")
@@ -71,6 +76,13 @@ class Config(Settings):
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
             raise ValueError("should be cpu, cuda, cuda:N or auto")
         return device
+
+    @field_validator("init_only")
+    @classmethod
+    def _has_a_source(cls, only: str | None, info: Any) -> str | None:
+        if only and not info.data.get("init_from"):
+            raise ValueError("needs init_from")
+        return only
 
     def environment_for_tests(self, episodes: int) -> Part:
         settings: Any = self.environment.settings

@@ -23,12 +23,14 @@ from rlexp.experiment.folder import RunFolder
 from rlexp.experiment.overrides import listed
 from rlexp.experiment.policies import load_policy
 from rlexp.experiment.runtime import repeatable_torch
+from rlexp.experiment.transcripts import transcribe
 from rlexp.experiment.video import film
 from rlexp.graph.testing import by_measure
 from rlexp.learning.global_random import GlobalRandom
 
 log = logging.getLogger(__name__)
 _CONFIDENCE = 0.95
+_TRANSCRIPTS = 3
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class Evaluation:
     overrides: list[str]
     measures: dict[str, Estimate]
     video: Path | None
+    transcripts: str | None
     file: Path | None = None  # where this is kept, unless the run's folder is read-only
 
     def __str__(self) -> str:
@@ -75,7 +78,8 @@ class Evaluation:
         actions = "sampled" if self.sample else "greedy"
         heading = f"{self.checkpoint}: {actions} actions, episodes={self.episodes} seed={self.seed}"
         lines = (f"  {label:<10} {text}" for label, text in rows.items() if text)
-        return "\n".join([" ".join([heading, *self.overrides]), *lines])
+        told = [self.transcripts, ""] if self.transcripts else []
+        return "\n".join([*told, " ".join([heading, *self.overrides]), *lines])
 
 
 def evaluate(
@@ -86,6 +90,7 @@ def evaluate(
     seed: int = 0,
     video: bool = False,
     trust: bool = False,
+    transcripts: int | None = None,
 ) -> Evaluation:
     """Do what `rlexp evaluate` does. `run` is a run folder, or a checkpoint inside one."""
     if episodes < 1:
@@ -97,6 +102,12 @@ def evaluate(
         raise RlexpError(f"{run} is not a run folder or a checkpoint inside one.")
     config = amend(folder.read_config(), [*map(_for_tests, overrides), f"seed={seed}"])
     policy = load_policy(checkpoint, trust)
+    if transcripts is None:
+        transcripts = min(_TRANSCRIPTS, episodes) if policy.spaces.texts else 0
+    if not 0 <= transcripts <= episodes:
+        raise RlexpError(f"transcripts={transcripts}: should be from 0 to the {episodes} episodes.")
+    if transcripts and not policy.spaces.texts:
+        raise RlexpError("Transcripts need an environment whose observations hold text.")
 
     # Names are never reused, so evaluations need no lock and can run beside training.
     name = f"evaluations/{time.strftime('%Y-%m-%d_%H-%M-%S')}_{secrets.token_hex(3)}"
@@ -111,9 +122,10 @@ def evaluate(
             with GlobalRandom().seeded(seed, "evaluation globals"):
                 film(config, policy, sample, mp4)
         played = by_measure(tester.play(policy, episodes, Purpose.EVALUATION, sample))
+        told = transcribe(tester, policy, transcripts, Purpose.EVALUATION, sample) or None
 
     measures = {key: Estimate.of(values, key == "length") for key, values in played.items()}
-    result = Evaluation(checkpoint, episodes, sample, seed, overrides, measures, mp4)
+    result = Evaluation(checkpoint, episodes, sample, seed, overrides, measures, mp4, told)
     kept = replace(result, file=folder.path / f"{name}.json")
     try:
         folder.write(f"{name}.json", json.dumps(asdict(kept), indent=2, default=str) + "\n")

@@ -2,6 +2,7 @@
 
 import copy
 import io
+import json
 import logging
 import warnings
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Text
 from torch import Tensor, nn
 from torch.export import Dim, ExportedProgram
 
@@ -34,7 +35,7 @@ Written = tuple[bytes, Callable[[Named], list[Array]]]  # a file's content, and 
 
 _ONNX_PACKAGES = ("onnx", "onnxscript", "onnxruntime")
 _ROWS_CHECKED = 64
-_WIDEST_SAMPLED = 1e6
+_WIDEST_SAMPLED, _WORDS_SAMPLED = 1e6, 20
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,9 @@ class Export:
 
 
 class RawPolicy(nn.Module):
-    """`Policy.act` for batches of tensors, named after the leaves of the spaces."""
+    """`Policy.act` for batches of tensors, named after the leaves of the spaces. Text comes as its
+    words' numbers.
+    """
 
     def __init__(self, policy: Policy) -> None:
         super().__init__()
@@ -67,12 +70,16 @@ class RawPolicy(nn.Module):
         }
 
     def forward(self, raw: dict[str, Tensor]) -> dict[str, Tensor]:
-        seen = dict(raw)
-        for key, leaf in self.policy.spaces.leaves.items():
+        frame, history = dict(raw), self.policy.history
+        for key, leaf in self.policy.spaces.numbered.leaves.items():
             values = raw[key].reshape(-1, *leaf.shape).to(_torch_type(leaf.dtype))
-            seen[key] = values if leaf.first is None else values - torch.tensor(leaf.first)
+            frame[key] = values if leaf.first is None else values - torch.tensor(leaf.first)
+        seen = frame | history.seen(frame, raw, torch) if history else frame
         distribution, remembered = self.policy.step(seen)
-        decoded: Any = self.actions.decode(distribution.mode(), torch)
+        action = distribution.mode()
+        if history:
+            remembered |= history.after(frame, action, raw, torch)
+        decoded: Any = self.actions.decode(action, torch)
         actions = {
             name: decoded[:, span].reshape(-1, *space.shape or ()).to(_torch_type(space.dtype))
             for (name, space), span in zip(self.outputs.items(), self.actions.spans, strict=True)
@@ -114,6 +121,9 @@ def export(
     except OSError as error:
         raise RlexpError(f"Cannot write to {out}: {error.strerror}.") from None
     files = {name: out / _FORMATS[name][0] for name in formats}
+    if policy.vocabulary:
+        files["vocabulary"] = out / "vocabulary.json"
+        contents["vocabulary"] = json.dumps(policy.vocabulary.numbers, indent=2).encode()
     for name, path in files.items():
         with replacing(path) as file:
             file.write(contents[name])
@@ -184,14 +194,20 @@ def _examples(policy: Policy) -> tuple[Named, list[Array]]:
         recalled.append(dict(policy.remembered))
     columns = zip(leaves(stack(chosen)), actions.leaves, strict=True)
     taken = [column.astype(space.dtype) for column, space in columns]
-    return inputs | concatenate(recalled[:-1]), taken + leaves(concatenate(recalled[1:]))
+    return policy.read(inputs) | concatenate(recalled[:-1]), taken + leaves(
+        concatenate(recalled[1:])
+    )
 
 
 def _sample(policy: Policy, key: str, rng: np.random.Generator) -> Array:
     """Values of a usual size: extreme ones would be clipped, and hide a faulty export."""
     space = copy.deepcopy(policy.spaces.leaves[key].space)
+    if isinstance(space, Text) and policy.vocabulary:
+        known, most = list(policy.vocabulary.numbers) or [""], min(space.max_length, _WORDS_SAMPLED)
+        counts = rng.integers(most + 1, size=_ROWS_CHECKED)
+        return np.array([" ".join(rng.choice(known, count)) for count in counts], object)
     if isinstance(space, Box):
-        usual = policy.normalizer.by_key.get(key)
+        usual = None if policy.history else policy.normalizer.by_key.get(key)
         if usual is not None or max(-float(space.low.min()), space.high.max()) > _WIDEST_SAMPLED:
             values = rng.standard_normal((_ROWS_CHECKED, *space.shape))
             if usual is not None:

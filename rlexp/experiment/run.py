@@ -80,11 +80,11 @@ class _Run:
         horizon = Duration.from_config(history[0]["budget"]) if history else None
         self.graph = graph = build_graph(config, self.cleanup, callbacks, horizon)
         # It comes last, since the other callbacks' saved states are known by their position.
-        illustrator = Illustrator(config, graph.agent.spaces, self.cleanup)
+        illustrator = Illustrator(config, graph.environment.spaces, self.cleanup)
         graph.callbacks = [*graph.callbacks, illustrator]
         runtime = Runtime.choose(config, graph.agent, history[-1] if history else {})
         if config.init_from and not saved:
-            self.display.say(initialize_from(graph.agent, config.init_from))
+            self.display.say(initialize_from(graph.agent, config.init_from, config.init_only))
         graph.agent.move_to(torch.device(runtime.device))
         if saved:
             self._restore(saved, changed)

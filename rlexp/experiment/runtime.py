@@ -114,6 +114,8 @@ def _usual_threads(agent: Agent, share: Share) -> int:
 
 
 def _worth_compiling(budget: Duration, agent: Agent) -> bool:
+    if any(getattr(module, "runs_eagerly", False) for module in agent.policy.modules()):
+        return False
     steps = budget.amount * (_TYPICAL_STEPS.get(budget.unit) or 1 / agent.updates_per_step)
     updates, acts = steps * agent.updates_per_step, steps / agent.copies
     return updates >= _UPDATES_WORTH_COMPILING or acts >= _ACTS_WORTH_COMPILING

@@ -13,8 +13,10 @@ from rlexp.learning.parameters import FlatParameters, Target
 from rlexp.networks.policy import Policy
 from rlexp.signals.running import RunningStats
 
+_ENCODER = "vocabulary.", "normalizer.", "network.encoder."
 
-def initialize_from(agent: Agent, source: str) -> str:
+
+def initialize_from(agent: Agent, source: str, only: str | None = None) -> str:
     """Copy whatever matches by name and shape, and say what that was.
 
     A run folder gives its best policy, and the critics of its last checkpoint.
@@ -23,6 +25,9 @@ def initialize_from(agent: Agent, source: str) -> str:
     last = RunFolder(by_number(source)).last
     whole = checkpoints.load(last) if Path(last).exists() else checkpoint
     saved = whole.get("graph", {}).get("agent", {}) | {"policy": checkpoint["policy"]["weights"]}
+    if only:
+        weights = saved["policy"].items()
+        saved = {"policy": {key: value for key, value in weights if key.startswith(_ENCODER)}}
     _check_same_inputs(agent.policy, checkpoint["policy"]["config"]["settings"], source)
 
     networks = {

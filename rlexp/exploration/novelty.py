@@ -8,6 +8,7 @@ from rlexp.core.steps import Observation
 from rlexp.learning.adam import Adam
 from rlexp.networks.encoders import Encoder, feature_width
 from rlexp.networks.layers import MLP, initialize_orthogonally
+from rlexp.networks.text import TextSettings
 
 _HIDDEN, _OUTPUTS, _RATE = [64], 32, 1e-3
 
@@ -18,9 +19,10 @@ class Novelty(nn.Module):
     total: Tensor
     count: Tensor
 
-    def __init__(self, spaces: Spaces) -> None:
+    def __init__(self, spaces: Spaces, text: TextSettings) -> None:
         super().__init__()
-        self.random, self.student = _network(spaces).requires_grad_(False), _network(spaces)
+        self.random = _network(spaces, text).requires_grad_(False)
+        self.student = _network(spaces, text)
         self.optimizer = Adam(self.student.parameters())
         self.register_buffer("total", torch.zeros((), dtype=torch.float64))
         self.register_buffer("count", torch.zeros((), dtype=torch.float64))
@@ -36,8 +38,8 @@ class Novelty(nn.Module):
         return {"novelty_loss": error.mean(), "novelty": error / usual}
 
 
-def _network(spaces: Spaces) -> nn.Module:
-    encoder = Encoder(spaces)
+def _network(spaces: Spaces, text: TextSettings) -> nn.Module:
+    encoder = Encoder(spaces, text)
     network = nn.Sequential(encoder, MLP(feature_width(encoder, spaces), _HIDDEN, "relu", _OUTPUTS))
     initialize_orthogonally(network, gain=2**0.5)
     return network

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from rlexp.core.errors import RlexpError
 from rlexp.core.state import State, Stateful
-from rlexp.core.steps import Episode
+from rlexp.core.steps import Episode, Transition
 from rlexp.core.streams import EpisodeSeeds, Purpose, random_stream
 from rlexp.environments.base import Environment
 from rlexp.graph.schedule import Schedule
@@ -34,6 +34,7 @@ class Tester:
         sample: bool = False,
         give_up: Callable[[], bool] = lambda: False,
         before_step: Callable[[], None] = lambda: None,
+        after_step: Callable[[Transition], None] = lambda transition: None,
     ) -> list[Episode]:
         """The first `count` episodes, in order; none if `give_up` comes true first."""
         environment = self.environment
@@ -48,6 +49,7 @@ class Tester:
                 before_step()
                 action = policy.choose(environment.observation, recall, rng)
                 transition, ended = environment.step(action)
+                after_step(transition)
                 recall.forget(transition)
                 for episode in ended:
                     if episode.number < count:

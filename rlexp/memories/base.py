@@ -2,6 +2,7 @@ from abc import ABC, abstractmethod
 
 from rlexp.core import settings
 from rlexp.core.context import Context
+from rlexp.core.history import History
 from rlexp.core.state import Stateful
 from rlexp.core.steps import Transition
 
@@ -10,9 +11,11 @@ class Memory(Stateful, ABC):
     class Settings(settings.Settings):
         pass
 
+    history: History | None = None  # how it stacks frames, which the policy then does alike
+
     def __init__(self, settings: Settings, context: Context) -> None:
         self.settings = settings
-        self.spaces = context.spaces
+        self.spaces = context.spaces.numbered
 
     @abstractmethod
     def add(self, transition: Transition) -> None: ...

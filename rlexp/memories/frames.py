@@ -1,4 +1,4 @@
-"""Images as numbered frames, so that those that successive observations share are stored once."""
+"""Observations as numbered frames, so that those that successive ones share are stored once."""
 
 import math
 from heapq import heappop, heappush
@@ -16,7 +16,7 @@ _DEEPEST_STACK = 32
 
 
 class FramePool:
-    """The frames of one image leaf. A frame lasts as long as something holds its number.
+    """The frames of one leaf. A frame lasts as long as something holds its number.
 
     Sharing goes by content: each frame is looked for among the latest ones of its copy. So any
     images come back exactly, and a stack of frames costs one a step without being declared.
@@ -24,7 +24,7 @@ class FramePool:
 
     def __init__(self, leaf: Leaf, copies: int) -> None:
         self.shape, self.dtype = leaf.shape, leaf.dtype
-        layers = len(leaf.shape) - (3 if leaf.channels_last else 2)
+        layers = leaf.is_image and len(leaf.shape) - (3 if leaf.channels_last else 2)
         self.depth = leaf.shape[0] if layers and leaf.shape[0] <= _DEEPEST_STACK else 1
         self.frame_bytes = math.prod(leaf.shape) // self.depth * np.dtype(leaf.dtype).itemsize
         self.per_page = math.ceil(_PAGE_BYTES / self.frame_bytes)
@@ -64,7 +64,10 @@ class FramePool:
 
     def images(self, numbers: Array) -> Array:
         """An image for each `depth` numbers along the last axis."""
-        frames = np.concatenate([self._frame(number) for number in numbers.ravel().tolist()])
+        if len(self.pages) == 1 or not numbers.size:
+            frames = self.pages[0].take(numbers.ravel(), 0)
+        else:
+            frames = np.concatenate([self._frame(number) for number in numbers.ravel().tolist()])
         return frames.view(self.dtype).reshape(*numbers.shape[:-1], *self.shape)
 
     def _frame(self, number: int) -> Array:

@@ -1,4 +1,4 @@
-"""The replay memory. Priorities, balance, whole episodes and hindsight are options that combine."""
+"""The replay memory. Ways to draw, whole episodes, hindsight and history are its options."""
 
 import logging
 import math
@@ -10,13 +10,15 @@ import numpy as np
 from rlexp.core.actions import DiscreteActions
 from rlexp.core.context import Context
 from rlexp.core.errors import RlexpError
+from rlexp.core.history import History, HistorySettings
 from rlexp.core.schedules import Share
 from rlexp.core.settings import setting
-from rlexp.core.steps import Batch, Transition
+from rlexp.core.steps import Batch, Observation, Transition
 from rlexp.core.trees import Array, take
 from rlexp.memories.hindsight import DESIRED, Hindsight, Strategy
 from rlexp.memories.ring import NO_ROW, Ring
-from rlexp.memories.samplers import Classes, Priorities, Sampler
+from rlexp.memories.samplers import Classes, Priorities, Quota, Sampler
+from rlexp.memories.stacks import Stacks
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +29,7 @@ _MOST_CLASSES = 100_000
 class ReplayMemory(Ring):
     """Draws rows of the ring, and turns them into batches."""
 
-    class Settings(Ring.Settings):
+    class Settings(HistorySettings, Ring.Settings):
         draw: Literal["uniform", "prioritized", "balanced"] = setting(
             "uniform", "all rows alike, by their errors, or all classes alike"
         )
@@ -40,6 +42,15 @@ class ReplayMemory(Ring):
         balance_by: Literal["action", "reward"] = setting(
             "action", "balanced: the classes are the discrete actions, or the reward's sign"
         )
+        positive_share: float = setting(
+            0.0, "uniform: the share of each batch that is drawn from positive rewards", ge=0, le=1
+        )
+        keep_nonterminal: float = setting(
+            1.0, "uniform: the chance that a draw is kept if its step did not terminate", gt=0, le=1
+        )
+        keep_unrewarded: float = setting(
+            1.0, "uniform: the chance that a draw is kept if its reward is 0", gt=0, le=1
+        )
         whole_episodes: bool = setting(False, "draw only from episodes that have ended")
         hindsight: Strategy | None = setting(
             None, "replay goals that the episode reached: later on, at its end, or anywhere"
@@ -49,7 +60,9 @@ class ReplayMemory(Ring):
     settings: Settings
 
     def __init__(self, settings: Settings, context: Context) -> None:
+        self.history = History.if_any(settings, context.spaces.numbered)
         super().__init__(settings, context)
+        self.stacks = self.history and Stacks(self.history, self)
         self.rng = context.rng("memory")
         self.prioritized = settings.draw == "prioritized"
         self.whole_episodes = settings.whole_episodes or bool(settings.hindsight)
@@ -63,9 +76,11 @@ class ReplayMemory(Ring):
         return bool(self.added if self.sampler is None else self.sampler)
 
     def add(self, transition: Transition) -> None:
-        super().add(transition)
         if self.sampler is None:
-            return
+            return super().add(transition)
+        if self.stacks and self.added + self.copies > self.capacity:
+            self.sampler.evict(self.stacks.make_room(self))
+        super().add(transition)
         rows = self.recent()
         if not self.whole_episodes:
             self.sampler.admit(rows)
@@ -111,25 +126,46 @@ class ReplayMemory(Ring):
         if self.hindsight:
             new = self.rng.random(rows.shape) < self.settings.hindsight_share
             if new.any():
-                goals = self.hindsight.goals(self, rows[new], self.rng)
-                reward[new], terminated[new] = self.hindsight.outcomes(self, paths[new], goals)
+                goals = new, self.hindsight.goals(self, rows[new], self.rng)
+                reward[new], terminated[new] = self.hindsight.outcomes(self, paths[new], goals[1])
         reward, discount, last = _sum_up(paths, real, filter_rewards(reward), terminated, gamma)
 
-        observation = self.read(stored.observation, rows)
-        next_observation = self.read(stored.next_observation, last)
-        if goals is not None:
-            observation[DESIRED][new] = next_observation[DESIRED][new] = goals
+        observation = self.observed(rows, False, goals)
+        next_observation = self.observed(last, True, goals)
         action, weight = stored.action.take(rows, 0), _ones(rows.shape)
         extras = take(stored.extras, rows) if stored.extras else {}
         return Batch(observation, action, reward, discount, next_observation, weight, extras)
 
+    def observed(
+        self, rows: Array, after: bool, goals: tuple[Array, Array] | None = None
+    ) -> Observation:
+        """What the policy saw before or `after` these rows' steps. `goals` picks the rows that get
+        other goals than they had, and gives those.
+        """
+        if self.stacks:
+            frames, actions, steps = self.stacks.frames(self, rows, after)
+        else:
+            frames = self.read(self.rows.next_observation if after else self.rows.observation, rows)
+        if goals:
+            frames[DESIRED][goals[0]] = goals[1][:, None] if self.stacks else goals[1]
+        return self.history.stack(frames, actions, steps) if self.history else frames
+
     def _choose_sampler(self) -> Sampler | None:
-        if self.settings.draw == "balanced":
+        settings = self.settings
+        if settings.positive_share or settings.keep_nonterminal * settings.keep_unrewarded < 1:
+            if settings.draw != "uniform":
+                raise RlexpError(
+                    f"memory.draw={settings.draw} sets every step's chance itself, so it cannot "
+                    "have a positive_share, keep_nonterminal or keep_unrewarded."
+                )
+            self._claim(Quota.row_bytes)
+            return Quota(self.capacity, settings.positive_share, self._chances_of)
+        if settings.draw == "balanced":
             self._claim(Classes.row_bytes)
             return Classes(self.capacity, self._classifier())
-        if self.prioritized or self.whole_episodes:  # without updates, priorities stay equal
+        if self.prioritized or self.whole_episodes or self.stacks:
             self._claim(Priorities.row_bytes)
-            return Priorities(self.capacity)
+            return Priorities(self.capacity)  # without updates, they stay equal
         return None
 
     def _classifier(self) -> Callable[[Array], Array]:
@@ -151,7 +187,13 @@ class ReplayMemory(Ring):
         if last_rows.size:
             first_rows, steps = self.backwards(last_rows)
             paths, real = self.paths(first_rows, steps.max() + 1)
-            self.sampler.admit(paths[real])
+            rows = paths[real]
+            self.sampler.admit(rows[~self.stacks.broken[rows]] if self.stacks else rows)
+
+    def _chances_of(self, rows: Array) -> tuple[Array, Array]:
+        reward, settings = self.rows.reward[rows], self.settings
+        chances = np.where(self.rows.terminated[rows], 1, settings.keep_nonterminal)
+        return chances * np.where(reward == 0, settings.keep_unrewarded, 1), reward > 0
 
     def _action_of(self, rows: Array) -> Array:
         assert isinstance(self.spaces.actions, DiscreteActions)
@@ -168,6 +210,9 @@ def _note_idle_settings(settings: ReplayMemory.Settings) -> None:
         ("priority_exponent", prioritized, "draw=prioritized"),
         ("importance", prioritized, "draw=prioritized"),
         ("balance_by", settings.draw == "balanced", "draw=balanced"),
+        ("spacing", settings.frames > 1, "frames"),
+        ("stride", settings.frames > 1, "frames"),
+        ("padding", settings.frames > 1, "frames"),
         ("hindsight_share", settings.hindsight, "hindsight"),
     ):
         if not works and getattr(settings, name) != getattr(usual, name):

@@ -7,6 +7,7 @@ from rlexp.core.errors import RlexpError
 from rlexp.core.kernels import kernel
 from rlexp.core.machine import installed_bytes
 from rlexp.core.settings import Count, setting
+from rlexp.core.spaces import Leaf
 from rlexp.core.state import State
 from rlexp.core.steps import Observation, Transition
 from rlexp.core.trees import Array, Tree, leaves, map_leaves, take
@@ -14,12 +15,13 @@ from rlexp.memories.base import Memory
 from rlexp.memories.frames import FramePool
 
 NO_ROW = -1
+_BYTES_WORTH_POOLING = 32  # about what a pool spends on keeping track of a frame
 
 
 class Ring(Memory):
     """The latest transitions, each linked to the rows before and after it in its episode.
 
-    In place of an image, a row holds the numbers of its frames in a pool.
+    In place of a large leaf, a row holds the numbers of its frames in a pool.
     """
 
     class Settings(Memory.Settings):
@@ -37,7 +39,7 @@ class Ring(Memory):
         self.pools = {
             key: FramePool(leaf, self.copies)
             for key, leaf in self.spaces.leaves.items()
-            if leaf.is_image
+            if self._pools(leaf)
         }
 
         observation = self.spaces.blank_observation(1)
@@ -57,7 +59,7 @@ class Ring(Memory):
 
     @property
     def bytes_when_full(self) -> float:
-        """Images count as one new frame a row, or as many as the rows so far have brought."""
+        """A pool counts as one new frame a row, or as many as the rows so far have brought."""
         row_bytes: float = self._row_bytes
         for pool in self.pools.values():
             brought = len(pool) - self.copies * pool.depth  # less what each copy began with
@@ -106,7 +108,8 @@ class Ring(Memory):
     def read(self, columns: Observation, rows: Array) -> Observation:
         """Rows of the observations or of the next observations; blank ones while there are none."""
         if not self.added:
-            return take(self.spaces.blank_observation(1), 0 * rows)
+            blank = self.spaces.blank_observation(1)
+            return take({key: blank[key] for key in columns}, 0 * rows)
         observation = {}
         for key, column in columns.items():
             values = column.take(rows, 0)
@@ -145,6 +148,11 @@ class Ring(Memory):
         self.preceding[: len(self)] = NO_ROW
         self.preceding[self.following[linked]] = linked
 
+    def _pools(self, leaf: Leaf) -> bool:
+        """Pooling is slower than keeping a vector twice, which only a history is made to avoid."""
+        large = np.zeros(leaf.shape, leaf.dtype).nbytes > _BYTES_WORTH_POOLING
+        return leaf.is_image or leaf.is_text or (large and self.history is not None)
+
     def _walk(
         self, links: Array, back: Array, rows: Array, most: Array | int | None
     ) -> tuple[Array, Array]:
@@ -164,7 +172,7 @@ class Ring(Memory):
     def _swap_frames(
         self, rows: Array, before: Observation, after: Observation
     ) -> tuple[Observation, Observation]:
-        """Let go of these rows' old frames, and return the observations with images as numbers."""
+        """Let go of these rows' old frames, and return the observations with frames as numbers."""
         before, after = dict(before), dict(after)
         for key, pool in self.pools.items():
             numbers = []

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from rlexp.core.kernels import kernel
-from rlexp.core.state import State
+from rlexp.core.state import State, Stateful
 from rlexp.core.trees import Array
 
 _BRANCHES = 8  # a node's children fill one cache line
@@ -100,6 +100,39 @@ def _find(tree: Array, first_leaf: int, shares: Array) -> Array:
             nodes[i] = nodes[i] * _BRANCHES + chosen
             left[i] -= skipped
     return nodes - first_leaf
+
+
+class Quota(Stateful):
+    """Draws rows in proportion to fixed chances, and a set share from the favoured ones alone."""
+
+    row_bytes = 2 * Priorities.row_bytes
+
+    def __init__(
+        self, capacity: int, share: float, appraise: Callable[[Array], tuple[Array, Array]]
+    ) -> None:
+        """`appraise` gives rows' chances, and which of them are favoured."""
+        self.share, self.appraise = share, appraise
+        self.all, self.favoured = Priorities(capacity), Priorities(capacity)
+
+    def __bool__(self) -> bool:
+        return bool(self.all)
+
+    def admit(self, rows: Array) -> None:
+        chances, favoured = self.appraise(rows)
+        self.all.set(rows, chances)
+        self.favoured.set(rows, chances * favoured)
+
+    def evict(self, rows: Array) -> None:
+        self.all.evict(rows)
+        self.favoured.evict(rows)
+
+    def draw(self, rng: np.random.Generator, count: int) -> Array:
+        rows = self.all.draw(rng, count)
+        if self.favoured:  # evenly spread, so that every minibatch among them has its share
+            due = np.diff(np.floor(np.arange(count + 1) * self.share + rng.random())) > 0
+            if due.any():
+                rows[due] = self.favoured.draw(rng, int(due.sum()))
+        return rows
 
 
 class Classes:

@@ -8,21 +8,23 @@ import numpy as np
 
 from rlexp.core.steps import MASK, PICKS, STATE, Batch
 from rlexp.core.trees import Array, map_leaves
-from rlexp.memories.ring import Ring
+from rlexp.memories.replay import ReplayMemory
 
 
-def windows(ring: Ring, drawn: Array, weights: Array, length: int) -> tuple[Array, Array]:
+def windows(ring: ReplayMemory, drawn: Array, weights: Array, length: int) -> tuple[Array, Array]:
     """The rows of the windows that hold the drawn rows, [batches, windows], and their weights."""
     if length == 1:
         return drawn, weights
     first, _ = ring.backwards(drawn, ring.backwards(drawn)[1] % length)
+    while ring.stacks and (broken := ring.stacks.broken[first]).any():
+        first[broken] = ring.following[first[broken]]
     paths, real = ring.paths(first, length)
     # A window is drawn as often as it has rows, so each of them counts for that much less.
     shares = real * length / real.sum(-1, keepdims=True)
     return _step_by_step(paths), _step_by_step(weights[..., None] * shares)
 
 
-def as_sequences(ring: Ring, batch: Batch, rows: Array, length: int, n_step: int) -> Batch:
+def as_sequences(ring: ReplayMemory, batch: Batch, rows: Array, length: int, n_step: int) -> Batch:
     """Give a recurrent policy what led to each observation and next observation.
 
     It starts each window from the state that it had when it acted.
@@ -33,7 +35,7 @@ def as_sequences(ring: Ring, batch: Batch, rows: Array, length: int, n_step: int
     extended = map_leaves(
         lambda first, later: np.concatenate([first[:, :count], later], axis=1),
         batch.observation,
-        ring.read(ring.rows.next_observation, _step_by_step(paths)),
+        ring.observed(_step_by_step(paths), after=True),
     )
     reached = np.minimum(np.arange(length) + n_step, real.sum(-1, keepdims=True))
     extended[PICKS] = _step_by_step(reached * count + np.arange(count)[:, None])

@@ -15,6 +15,7 @@ from rlexp.core.steps import Observation
 from rlexp.core.trees import map_leaves
 from rlexp.networks.layers import join
 from rlexp.networks.recurrent import Recall, Recurrent
+from rlexp.networks.text import READERS, TextSettings
 
 _SMALLEST_FOR_STRIDES = 36
 
@@ -78,11 +79,13 @@ def _peak(leaf: Leaf) -> float:
 class Encoder(nn.Module):
     """One network for each leaf, with the results joined."""
 
-    def __init__(self, spaces: Spaces) -> None:
+    def __init__(self, spaces: Spaces, text: TextSettings) -> None:
         super().__init__()
         self.keys = list(spaces.leaves)
         self.branches = nn.ModuleList(
-            (OneHot if leaf.sizes else Convolutions if leaf.is_image else Flat)(leaf)
+            READERS[text.text_encoder](text)
+            if leaf.is_text
+            else (OneHot if leaf.sizes else Convolutions if leaf.is_image else Flat)(leaf)
             for leaf in spaces.leaves.values()
         )
 
@@ -106,9 +109,9 @@ class UserEncoder(nn.Module):
         return self.network(assemble(self.spaces.observation_space, values))
 
 
-def build_encoder(spaces: Spaces, own: Part | None) -> nn.Module:
+def build_encoder(spaces: Spaces, own: Part | None, text: TextSettings) -> nn.Module:
     if own is None:
-        return Encoder(spaces)
+        return Encoder(spaces, text)
     remembers = isinstance(own.target, type) and issubclass(own.target, Recurrent)
     return own.build(spaces=spaces) if remembers else UserEncoder(spaces, own)
 

@@ -39,14 +39,15 @@ class Standardizer(nn.Module):
 
 
 class Normalizer(nn.Module):
-    """Standardises an observation, leaving images of bytes and categories as they are."""
+    """Standardises an observation, leaving images of bytes, categories and text as they are."""
 
     def __init__(self, spaces: Spaces, enabled: bool) -> None:
         super().__init__()
         self.by_key = {
             key: Standardizer(leaf)
             for key, leaf in spaces.leaves.items()
-            if enabled and not leaf.sizes and not (leaf.is_image and leaf.dtype is np.uint8)
+            if enabled
+            and not (leaf.sizes or leaf.is_text or (leaf.is_image and leaf.dtype is np.uint8))
         }
         self.standardizers = nn.ModuleList(self.by_key.values())
 

@@ -10,7 +10,8 @@ from torch import Tensor, nn
 
 from rlexp.core.actions import DiscreteActions
 from rlexp.core.errors import RlexpError
-from rlexp.core.settings import Count, Part, Settings, setting
+from rlexp.core.history import History, HistorySettings
+from rlexp.core.settings import Count, Part, setting
 from rlexp.core.spaces import Spaces
 from rlexp.core.steps import MASK, STATE, Observation
 from rlexp.core.trees import Array
@@ -20,11 +21,12 @@ from rlexp.networks.layers import MLP, Activation
 from rlexp.networks.noisy import make_noisy
 from rlexp.networks.normalizer import Normalizer
 from rlexp.networks.recurrent import CELLS, Recall, Recurrent
+from rlexp.networks.text import TextSettings, Vocabulary
 
 Widths = tuple[Annotated[Count, Field(gt=0, le=65_536)], ...]
 
 
-class NetworkSettings(Settings):
+class NetworkSettings(TextSettings):
     hidden: Widths = setting([64, 64], "the widths of the hidden layers")
     activation: Activation = setting("relu", "the function between them")
     network: Part | None = setting(None, "your own torch module, in place of the encoder")
@@ -40,7 +42,7 @@ class Network(nn.Module):
         self, spaces: Spaces, settings: NetworkSettings, head: Part, layer_noise: float = 0
     ) -> None:
         super().__init__()
-        self.encoder = build_encoder(spaces, settings.network)
+        self.encoder = build_encoder(spaces, settings.network, settings)
         self.features = feature_width(self.encoder, spaces)
         if settings.recurrent:
             if isinstance(self.encoder, Recurrent):
@@ -70,6 +72,7 @@ class Policy(nn.Module):
         settings: NetworkSettings,
         head: Part | None = None,
         layout: Part | None = None,
+        history: History | None = None,
     ) -> None:
         """`layout` names a class that is built and called like `Network`."""
         super().__init__()
@@ -77,8 +80,11 @@ class Policy(nn.Module):
         self.settings = settings
         self.head = head
         self.layout = layout or Part.of(Network)
-        self.normalizer = Normalizer(spaces, settings.normalize_observations)
-        self.network: Network = self.layout.build(spaces=spaces, settings=settings, head=head)
+        self.history = history
+        self.vocabulary = Vocabulary(settings.vocabulary) if spaces.texts else None
+        seen = history.spaces if history else spaces.numbered
+        self.normalizer = Normalizer(seen, settings.normalize_observations)
+        self.network: Network = self.layout.build(spaces=seen, settings=settings, head=head)
         self._with_masks = replace(spaces, masked=True)
         self.register_buffer("_anchor", torch.zeros(0), persistent=False)  # it may have no weights
         self.reset()
@@ -98,7 +104,18 @@ class Policy(nn.Module):
 
     def recall(self, copies: int) -> Recall:
         """What it remembers at the start of an episode."""
-        return Recall.blank(self.network.encoder, copies)
+        past = self.history.blank_past(copies) if self.history else {}
+        return Recall(Recall.blank(self.network.encoder, copies) | past)
+
+    def read(self, observation: Observation, learning: bool = False) -> Observation:
+        """With its texts as numbers. Only in `learning` do new words get any."""
+        if self.vocabulary is None:
+            return observation
+        leaves = self.spaces.numbered.leaves
+        return observation | {
+            key: self.vocabulary.number(observation[key], leaves[key].shape[0], learning)
+            for key in self.spaces.texts
+        }
 
     def act(
         self, observation: Any, mask: Any = None, rng: np.random.Generator | None = None
@@ -136,7 +153,12 @@ class Policy(nn.Module):
 
         rows = len(next(iter(observation.values())))
         noise = self.spaces.actions.noise(rng, rows) if rng else ()
-        action, remembered = run_eagerly(decide, self.device, observation | recall, noise)
+        frame = self.read(observation)
+        seen = self.history.seen(frame, recall) if self.history else frame
+        state = {STATE: recall[STATE]} if STATE in recall else {}
+        action, remembered = run_eagerly(decide, self.device, seen | state, noise)
+        if self.history:
+            remembered |= self.history.after(frame, action, recall)
         recall.update(remembered)
         return action
 
@@ -151,6 +173,7 @@ class Policy(nn.Module):
             "settings": self.settings.model_dump(include=set(NetworkSettings.model_fields)),
             "head": self.head and self.head.to_config(),
             "layout": self.layout.to_config(),
+            "history": self.history and self.history.to_config(),
         }
 
     @classmethod
@@ -159,4 +182,6 @@ class Policy(nn.Module):
         parts = {
             key: Part.from_config(config[key]) for key in ("head", "layout") if config.get(key)
         }
-        return cls(Spaces.from_config(config["spaces"]), settings, **parts)
+        spaces = Spaces.from_config(config["spaces"])
+        history = History.if_any(HistorySettings(**config.get("history") or {}), spaces.numbered)
+        return cls(spaces, settings, history=history, **parts)

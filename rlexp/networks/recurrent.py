@@ -110,7 +110,7 @@ class Recall(dict[str, Array]):
         """Start afresh in the copies whose episodes this step ended, or in all."""
         for key, values in self.items():
             ended = True if transition is None else transition.terminated | transition.truncated
-            self[key] = np.where(np.reshape(ended, (-1, 1)), 0, values)
+            self[key] = np.where(np.reshape(ended, (-1, *[1] * (values.ndim - 1))), 0, values)
 
     def state_dict(self) -> State:
         return dict(self)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Sequence, Text, Tuple
+from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Sequence, Tuple
 from hypothesis import given
 
 from rlexp import RlexpError
@@ -51,7 +51,7 @@ def test_an_observation_outside_its_space_is_refused(space, raw, message):
         spaces.write_observation(spaces.blank_observation(1), 0, raw)
 
 
-@pytest.mark.parametrize("space", [Text(5), Sequence(Discrete(2)), Dict()])
+@pytest.mark.parametrize("space", [Sequence(Discrete(2)), Dict()])
 def test_an_unsupported_space_is_refused_by_name(space):
     with pytest.raises(RlexpError, match=f"observation space holds a {type(space).__name__} "):
         Spaces(Tuple([Discrete(2), space]), Discrete(2)).blank_observation(1)

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Text
 
 from rlexp import RlexpError
 from rlexp.core.context import Context
@@ -26,10 +26,11 @@ COLUMNS = {
     "Parts": [{"actions": MultiDiscrete([2, 3])}],
     "Bounded": [{"actions": BOUNDED}],
     "Unbounded": [{"actions": Box(-np.inf, np.inf, (2,))}],
-    "Any observation": [{"seen": Dict(a=Box(0, 255, (5, 5, 3), np.uint8), b=BOUNDED)}],
+    "Any observation": [{"seen": Dict(a=Box(0, 255, (5, 5, 3), np.uint8), b=BOUNDED, c=Text(9))}],
     "Rollout": [{"memory": "rollout"}],
     "Replay": [
-        {"memory": name} for name in ("replay", "recent", "episodic", "prioritized", "balanced")
+        {"memory": name}
+        for name in ("replay", "recent", "episodic", "prioritized", "balanced", "history")
     ],
     "Hindsight": [{"memory": "hindsight", "seen": GOALS}],
     "n-step": [{"agent": {"n_step": 2}}],

@@ -83,7 +83,7 @@ def test_a_value_that_is_not_finite_stops_the_run(train, field):
         (toys.OldStep, {}, "four values"),
         (toys.OldReset, {}, "seed=None"),
         (toys.Faulty, {"fault": "rewards"}, "reward should be one number"),
-        (toys.AnySpaces, {"observations": "text"}, "Text space"),
+        (toys.AnySpaces, {"observations": "sequence"}, "Sequence space"),
     ],
 )
 def test_a_mistake_is_named(id, kwargs, message):

@@ -7,6 +7,7 @@ from gymnasium.spaces import Discrete
 
 from rlexp.core.spaces import Spaces
 from rlexp.exploration.novelty import Novelty
+from rlexp.networks.text import TextSettings
 from tests.support.toy_runs import build, run
 from tests.support.toy_tasks import Script
 
@@ -14,7 +15,7 @@ from tests.support.toy_tasks import Script
 @pytest.fixture
 def novelty():
     torch.manual_seed(0)
-    return Novelty(Spaces(Discrete(4), Discrete(2)))
+    return Novelty(Spaces(Discrete(4), Discrete(2)), TextSettings())
 
 
 def seen(*states):

@@ -10,6 +10,7 @@ from rlexp.core.spaces import Spaces
 from rlexp.core.steps import BATCH_SIZES, PICKS, STARTS, STATE
 from rlexp.networks.encoders import Encoder
 from rlexp.networks.recurrent import CELLS
+from rlexp.networks.text import TextSettings
 
 WIDTH, SIZE = 3, 5
 # torch's class, and where each of its gates stands among ours.
@@ -19,7 +20,9 @@ pytestmark = pytest.mark.parametrize("kind", CELLS)
 
 def with_twin(kind):
     torch.manual_seed(0)
-    ours = CELLS[kind](Encoder(Spaces(Box(-9, 9, (WIDTH,)), Discrete(2))), WIDTH, SIZE)
+    ours = CELLS[kind](
+        Encoder(Spaces(Box(-9, 9, (WIDTH,)), Discrete(2)), TextSettings()), WIDTH, SIZE
+    )
     nn.init.normal_(ours.bias)
     twin, order = TWINS[kind][0](WIDTH, SIZE), TWINS[kind][1]
     weights = {"weight_ih_l0": ours.from_input.weight, "weight_hh_l0": ours.from_state.weight}

@@ -193,7 +193,7 @@ SPACES = {
     "infinite": _box([-np.inf, 0], [np.inf, np.inf]),
     "largest": _box([-_LARGEST], [_LARGEST]),
     "double": _box([0, 0], [0.1, 0.3], np.float64),
-    "text": spaces.Text(4),
+    "sequence": spaces.Sequence(spaces.Discrete(2)),
 }
 IMAGES = {
     "x".join(map(str, shape)): spaces.Box(0, 255, shape, np.uint8)
@@ -259,3 +259,25 @@ class Reaching(Toy):
 
     def compute_terminated(self, achieved, desired, info):
         return bool(np.linalg.norm(achieved - desired) < 1)
+
+
+class Signpost(gymnasium.Env):
+    """The sign denies one way and names the other, which pays."""
+
+    observation_space = spaces.Dict(sign=spaces.Text(40), wind=spaces.Box(-1, 1, (1,)))
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, odd=False):
+        self.ending = " <b>$x^$\x1b[2J 漢" if odd else ""
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.way = int(self.np_random.integers(2))
+        return self.look(), {}
+
+    def step(self, action):
+        return self.look(), float(action == self.way), True, False, {}
+
+    def look(self):
+        sign = ["not right but left", "not left but right"][self.way]
+        return {"sign": sign + self.ending, "wind": [0.0]}

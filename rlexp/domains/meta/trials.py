@@ -116,9 +116,7 @@ class Trials(Environment):
         actions = self.spaces.actions
         if not isinstance(actions, DiscreteActions):
             return decoded.astype(np.float32)
-        vector = np.zeros((self.copies, actions.outputs), np.float32)
-        vector[np.arange(self.copies)[:, None], decoded - actions.first + actions.starts] = 1
-        return vector
+        return actions.as_vector(decoded - actions.first)
 
 
 def _leaf(key: str) -> str:

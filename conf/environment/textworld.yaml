@@ -1,0 +1,2 @@
+# A game of TextWorld, generated or your own (extra: textworld)
+_target_: rlexp.domains.text.textworld.TextWorld

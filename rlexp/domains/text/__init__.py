@@ -1,0 +1,1 @@
+"""Text games: Home world, and TextWorld."""
