@@ -13,7 +13,7 @@ agent:
   rollout_steps: 64
   normalize_advantages: true
 schedule:
-  train: 20k
+  train: 100k
   test_episodes: 30
 expect:
   return: 475

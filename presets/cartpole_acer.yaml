@@ -14,7 +14,7 @@ agent:
   sequence_length: 32
   train_every: 16
 schedule:
-  train: 12k
+  train: 25k
   test_episodes: 30
 expect:
   return: 475

@@ -15,7 +15,8 @@ agent:
   target_update_interval: 256
 schedule:
   heatup: 200
-  train: 15k
-  test_episodes: 30
+  train: 49k
+  test_every: 3500
+  test_episodes: 50
 expect:
   return: 475

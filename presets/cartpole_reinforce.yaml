@@ -11,7 +11,7 @@ agent:
   hidden: [32, 32]
   rollout_steps: 128
 schedule:
-  train: 20k
+  train: 50k
   test_episodes: 30
 expect:
   return: 475

@@ -6,15 +6,17 @@ defaults:
 
 environment:
   id: InvertedPendulum-v5
-  num_envs: 4
+  num_envs: 16
 agent:
-  lr: {start: 3e-3, end: 0}
+  lr: {start: 2e-3, end: 0}
   gamma: 0.98
-  rollout_steps: 32
+  gae_lambda: 0.9
+  activation: relu
+  rollout_steps: 4
   normalize_advantages: true
-  log_std_init: -2
+  log_std_init: -1.5
 schedule:
-  train: 25k
+  train: 40k
   test_episodes: 5
 expect:
   return: 950

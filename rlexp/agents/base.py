@@ -59,7 +59,7 @@ class Agent(Stateful, ABC):
         self.settings = settings
         self.history = history = memory.history
         self.spaces = history.spaces if history else context.spaces.numbered  # as networks see them
-        self.copies = context.copies
+        self.copies, self.facts = context.copies, context.facts
         self.memory = memory
         self.exploration = exploration
         self.rng = context.rng("agent")

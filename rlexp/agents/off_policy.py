@@ -41,7 +41,7 @@ class OffPolicyAgent(Agent):
             not (self.exploration.seeks_novelty and self.memory.hindsight),
             "the rewards of exploration.novelty, which hindsight would replace: memory=replay",
         )
-        self.memory.reserve(self.notes)
+        self.memory.reserve(self.kept_extras())
         self.steps = 0  # of training, summed over copies
         self.draws = max(1, self.settings.batch_size // self.window)  # for each minibatch
         self.batch_rows = self.draws * self.window
@@ -53,6 +53,10 @@ class OffPolicyAgent(Agent):
         """Learn from one minibatch. For a prioritised memory, give each row's loss its
         `batch.weight`, and return each row's "error".
         """
+
+    def kept_extras(self) -> dict[str, Array]:
+        """Examples of the transitions' extras that `update` needs."""
+        return self.notes
 
     def update_noise(self, *rows: int) -> Tree:
         """The random arrays that `update` needs."""

@@ -19,6 +19,7 @@ COMMANDS = {
     "report": "compare runs on one page: rankings, intervals and learning curves",
     "evaluate": "score a run's policy on fresh episodes, and film one",
     "export": "write a run's policy as ONNX and as a torch.export program",
+    "predict": "order tests for each row of a table and classify it, by an acquisition run",
     "verify": "train presets on several seeds and check their expected scores",
 }
 

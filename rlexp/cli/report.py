@@ -4,7 +4,8 @@
   rlexp report outputs/a outputs/b --out a_and_b.html --figures pdf
   rlexp report outputs --task CartPole --measure length --signal learn/entropy
 
-Runs are found at any depth. Those that differ only in their seed are one group.
+Runs are found at any depth. Those that differ only in their seed are one group. A sweep of
+feature acquisition over cost_weight or budget also gets a figure of accuracy against cost.
 """
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -53,6 +54,11 @@ def main(options: Namespace) -> int:
     if unscored := runs["score"].isna().sum():
         print(f"\nThe page lists the runs that do not count: {unscored} of {len(runs)}.")
     print(f"\nWrote {page}" + (f" and {figures_folder(page)}" if options.figures else ""))
+    if "test/features" in runs and {"environment.cost_weight", "environment.budget"} & {*runs}:
+        from rlexp.domains.acquisition.frontier import write_frontier
+
+        table, figure = write_frontier(runs, page.parent, options.figures or "png")
+        print(f"Wrote {figure} and {table}")
     return 0
 
 

@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ class Context:
     copies: int
     seed: int
     judge: Judge | None = None  # the environment's
+    facts: Any = None  # what else it tells an agent that is made for it
 
     def rng(self, name: str) -> np.random.Generator:
         return random_stream(self.seed, name)

@@ -1,7 +1,7 @@
 """An environment is always a batch of copies. A subclass gives `begin` and `advance`."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from rlexp.core.settings import Count, setting
 from rlexp.core.spaces import Spaces
 from rlexp.core.state import Stateful
 from rlexp.core.steps import MASK, Episode, Observation, Transition
-from rlexp.core.streams import EpisodeSeeds
+from rlexp.core.streams import EpisodeSeeds, Purpose
 from rlexp.core.trees import Array
 
 Outcome = tuple[Observation, Array, Array, Array]  # next observation, reward, terminated, truncated
@@ -32,9 +32,13 @@ class Environment(Stateful, ABC):
         def most_test_copies(self) -> int:
             return 1024
 
+        def test_copies(self, episodes: int) -> int:
+            return min(episodes, self.most_test_copies)
+
     saved: ClassVar[tuple[str, ...]] = ("observation", "numbers", "returns", "lengths")
     spaces: Spaces
     own_time_limit: int | None = None  # the task's own, which `advance` need not apply
+    facts: Any = None  # for an agent that is made for this environment
     inexact: str | None = None  # why `load_state_dict` had to `restart`, if it did
 
     def __init__(self, settings: Settings) -> None:
@@ -62,6 +66,25 @@ class Environment(Stateful, ABC):
 
     def measures(self, copy: int) -> dict[str, float]:
         """Scores, besides return and length, of the episode that this copy has just ended."""
+        return {}
+
+    def extras(self) -> dict[str, Array]:
+        """What the learner, but never the policy, may know of each copy's present step."""
+        return {}
+
+    def meet(self, policy: Any) -> None:
+        """Learn who is about to play, for a task whose rewards ask something of the policy."""
+
+    def fixed_episodes(self, purpose: Purpose) -> int | None:
+        """How many a test has, if it is a pass over fixed cases."""
+        return None
+
+    def overall(self) -> dict[str, float]:
+        """Scores of the latest test that are no means over its episodes."""
+        return {}
+
+    def pictures(self) -> dict[str, bytes]:
+        """Of the latest test, as PNG files."""
         return {}
 
     def describe(self, action: Array) -> str:
@@ -93,6 +116,7 @@ class Environment(Stateful, ABC):
 
     def step(self, action: Array) -> tuple[Transition, list[Episode]]:
         """Apply actions on the agent's scale. Also returns the episodes that ended."""
+        extras = self.extras()
         following, reward, terminated, truncated = self.advance(self.spaces.actions.decode(action))
         following = {key: following[key] for key in self.observation}  # steps rely on the order
         terminated, truncated = np.asarray(terminated, bool), np.asarray(truncated, bool)
@@ -101,7 +125,9 @@ class Environment(Stateful, ABC):
         self.lengths += 1
         if self._limit:
             truncated = truncated | (self.lengths >= self._limit)
-        transition = Transition(self.observation, action, reward, terminated, truncated, following)
+        transition = Transition(
+            self.observation, action, reward, terminated, truncated, following, extras
+        )
         self.observation = following
 
         episodes = []

@@ -1,8 +1,11 @@
 """The optional families of environments: how they are registered and installed."""
 
 from importlib import import_module
+from typing import Any
 
 import gymnasium
+
+from rlexp.core.errors import RlexpError
 
 # For each extra, the modules that it brings and the packages that hold them.
 _EXTRAS = {
@@ -10,6 +13,7 @@ _EXTRAS = {
     "box2d": (("Box2D", "pygame"), '"gymnasium[box2d]"'),
     "minatar": (("minatar",), "minatar"),
     "mujoco": (("mujoco", "imageio"), '"gymnasium[mujoco]"'),
+    "sklearn": (("sklearn",), "scikit-learn"),
     "textworld": (("textworld",), "textworld"),
 }
 
@@ -20,6 +24,13 @@ def register_family(name: str) -> None:
         import_module("ale_py")
     elif name.startswith("MinAtar/") and "MinAtar/Breakout-v1" not in gymnasium.registry:
         import_module("minatar.gym").register_envs()
+
+
+def import_extra(module: str, purpose: str) -> Any:
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise RlexpError(f"{purpose}: {error}. {install_advice(module)}") from None
 
 
 def install_advice(module: str) -> str | None:

@@ -26,8 +26,11 @@ def build_graph(
     """`cleanup` closes the environments."""
     schedule = config.schedule
     environment: Environment = cleanup.enter_context(closing(config.environment.build()))
-    context = Context(environment.spaces, environment.copies, config.seed, environment.judge)
+    context = Context(
+        environment.spaces, environment.copies, config.seed, environment.judge, environment.facts
+    )
     agent = build_agent(config, context)
+    environment.meet(agent.policy)
     if schedule.train.unit == "updates" and not agent.updates_per_step:
         raise RlexpError("schedule.train counts updates, but this agent makes none.")
     episodes = max(schedule.test_episodes, schedule.final_episodes or 0)

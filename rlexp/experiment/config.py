@@ -86,7 +86,7 @@ class Config(Settings):
 
     def environment_for_tests(self, episodes: int) -> Part:
         settings: Any = self.environment.settings
-        copies = {"num_envs": min(episodes, settings.most_test_copies)}
+        copies = {"num_envs": settings.test_copies(episodes)}
         values = merged(self.environment.to_config() | copies, self.test_environment)
         return Part.from_config(values)
 

@@ -55,7 +55,7 @@ class Estimate:
 
     def __str__(self) -> str:
         if self.interval is None:
-            return f"{self.mean:.5g} (one episode gives no interval)"
+            return f"{self.mean:.5g}" + " (one episode gives no interval)" * len(self.values)
         low, high = self.interval
         spread = "in every episode" if low == high else f"95% interval {low:.5g} to {high:.5g}"
         return f"{self.mean:.5g} ({spread})"
@@ -122,10 +122,14 @@ def evaluate(
             with GlobalRandom().seeded(seed, "evaluation globals"):
                 film(config, policy, sample, mp4)
         played = by_measure(tester.play(policy, episodes, Purpose.EVALUATION, sample))
+        overall = tester.environment.overall()
         told = transcribe(tester, policy, transcripts, Purpose.EVALUATION, sample) or None
 
     measures = {key: Estimate.of(values, key == "length") for key, values in played.items()}
-    result = Evaluation(checkpoint, episodes, sample, seed, overrides, measures, mp4, told)
+    measures |= {key: Estimate(value, None, []) for key, value in overall.items()}
+    result = Evaluation(
+        checkpoint, len(played["return"]), sample, seed, overrides, measures, mp4, told
+    )
     kept = replace(result, file=folder.path / f"{name}.json")
     try:
         folder.write(f"{name}.json", json.dumps(asdict(kept), indent=2, default=str) + "\n")

@@ -14,6 +14,7 @@ import torch
 
 from rlexp.core.errors import RlexpError
 from rlexp.core.state import State
+from rlexp.core.steps import Episode
 from rlexp.core.streams import Purpose
 from rlexp.experiment import checkpoints, provenance
 from rlexp.experiment.board import Illustrator, describe
@@ -31,6 +32,7 @@ from rlexp.graph.callbacks import Callback
 from rlexp.graph.durations import Duration
 from rlexp.graph.testing import mean_measures
 from rlexp.learning.global_random import GlobalRandom
+from rlexp.signals import media
 
 log = logging.getLogger(__name__)
 _FOR_TRAINING_ONLY = ("agent.", "memory.", "exploration.", "tensorboard.")
@@ -195,20 +197,24 @@ class _Run:
         graph, schedule, best = self.graph, self.config.schedule, self.graph.best
         policy, count = graph.agent.policy, schedule.final_episodes or schedule.test_episodes
 
-        def play() -> Any:
-            return graph.tester.play(
+        def play() -> tuple[list[Episode], dict[str, float]]:
+            episodes = graph.tester.play(
                 policy, count, Purpose.FINAL_TEST, give_up=lambda: graph.interrupted
             )
+            overall = graph.tester.environment.overall() if episodes else {}
+            return episodes, mean_measures(episodes) | overall
 
-        last_episodes = best_episodes = play()
+        last_episodes, last_means = best_episodes, means = play()
         if best.step is None:
             best.step, best.weights = graph.clock.steps, copy.deepcopy(policy.state_dict())
             self.store.save_best()
         elif best.step != graph.clock.steps:
             policy.load_state_dict(best.weights)
-            best_episodes = play()
-        means = mean_measures(best_episodes)
+            best_episodes, means = play()
         if not graph.interrupted:
+            for name, png in graph.tester.environment.pictures().items():
+                self.folder.write(f"{name}.png", png)
+                graph.signals.show(media.picture_file(f"final/{name}", png))
             if schedule.best_by in means:
                 # TensorBoard's HParams table opens with the names that sort first.
                 graph.signals.set(f"best/{schedule.best_by}", means[schedule.best_by])
@@ -216,11 +222,7 @@ class _Run:
                 for episode in episodes:
                     graph.signals.add_all(name, episode.measures)
             graph.signals.flush(graph.clock.steps)
-        return {
-            "best_step": best.step,
-            "test": means,
-            "test_last": mean_measures(last_episodes),
-        }
+        return {"best_step": best.step, "test": means, "test_last": last_means}
 
     def _conclude(self, status: Status, **details: Any) -> Result:
         clock = self.graph.clock

@@ -38,6 +38,8 @@ class Tester:
     ) -> list[Episode]:
         """The first `count` episodes, in order; none if `give_up` comes true first."""
         environment = self.environment
+        environment.meet(policy)
+        count = environment.fixed_episodes(purpose) or count
         played: dict[int, Episode] = {}
         rng = random_stream(self.seed, "test actions") if sample else None
         recall = policy.recall(environment.copies)

@@ -75,6 +75,12 @@ def picture(name: str, pixels: Any) -> Medium:
     return _encoded(f"{name}/picture", _as_image(pixels, _PICTURE_SIDE), format="png")
 
 
+def picture_file(name: str, content: bytes) -> Medium:
+    from PIL import Image
+
+    return picture(name, Image.open(io.BytesIO(content)))
+
+
 class Reel:
     """Evenly spaced frames of a film of any length: when it is full, every other one goes."""
 

@@ -1,7 +1,6 @@
 """Games of Microsoft's TextWorld, played through its own package."""
 
 import tempfile
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from rlexp.core.text import MOST_WORDS
 from rlexp.core.trees import Array
 from rlexp.domains.text.games import TextGame
 from rlexp.environments.base import Outcome
-from rlexp.environments.extras import install_advice
+from rlexp.environments.extras import import_extra
 from rlexp.learning.compiler import cache_folder
 
 _TIME_LIMIT = 50
@@ -55,10 +54,7 @@ class TextWorld(TextGame):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        try:
-            self.textworld = import_module("textworld")
-        except ModuleNotFoundError:
-            raise RlexpError(f"TextWorld is not installed. {install_advice('textworld')}") from None
+        self.textworld = import_extra("textworld", "Cannot play TextWorld")
         recipe = settings.model_dump(include=set(_GENERATED_BY))
         if settings.games and recipe != self.Settings().model_dump(include=set(_GENERATED_BY)):
             raise RlexpError(f"With environment.games, leave out {', '.join(_GENERATED_BY)}.")

@@ -1,0 +1,11 @@
+# Buys about five of CUBE's twenty features, and classifies nearly as well as with all
+defaults:
+  - acquisition_table
+  - override /environment: cube
+  - _self_
+
+schedule:
+  train: 2M
+expect:
+  accuracy: 0.875
+  return: -0.56
