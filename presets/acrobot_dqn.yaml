@@ -7,18 +7,19 @@ defaults:
 environment:
   num_envs: 8
 agent:
-  lr: {start: 3e-3, end: 0}
-  reward_scale: 0.1
-  n_step: 3
+  lr: {start: 2e-3, end: 0}
+  hidden: [128, 128]
+  reward_scale: 0.3
+  n_step: 2
+  double: false
   batch_size: 128
   train_every: 32
-  gradient_steps: 16
-  target_update_interval: 250
-  double: false
+  gradient_steps: 32
+  target_update_interval: 128
 exploration:
-  epsilon: {start: 1, end: 0.1, over: 0.3}
+  epsilon: {start: 1, end: 0.02, over: 0.5}
 memory:
-  capacity: 30k
+  capacity: 100k
 schedule:
   train: 99k
   test_every: 5k

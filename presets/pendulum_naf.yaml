@@ -5,7 +5,8 @@ defaults:
   - _self_
 
 agent:
-  lr: {start: 3e-3, end: 0}
+  lr: {start: 1.5e-3, end: 0}
+  reward_scale: 0.1
   gamma: 0.98
   batch_size: 128
 memory:

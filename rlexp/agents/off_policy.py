@@ -34,7 +34,7 @@ class OffPolicyAgent(Agent):
     def setup(self) -> None:
         self.require(isinstance(self.memory, ReplayMemory), "a replay memory: memory=replay")
         self.require(
-            self.window == 1 or not self.memory.hindsight,
+            not (self.memory.hindsight and (self.recall or self.always_sequences)),
             "sequences as they were played, which hindsight would change: memory=replay",
         )
         self.require(

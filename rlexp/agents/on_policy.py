@@ -76,6 +76,8 @@ class OnPolicyAgent(Agent):
         self.value_stats = RunningStats()
 
         self.rollout_rows = settings.rollout_steps * self.copies
+        if self.recall and settings.sequence_length > settings.rollout_steps:
+            self.refuse_changes("sequence_length", why="agent.rollout_steps is shorter")
         self.window = min(settings.sequence_length, settings.rollout_steps) if self.recall else 1
         self.sequences = math.ceil(settings.rollout_steps / self.window) * self.copies
         self.batch_sequences = min(max(1, settings.batch_size // self.window), self.sequences)

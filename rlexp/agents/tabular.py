@@ -11,7 +11,8 @@ from torch import Tensor
 from rlexp.agents.base import Agent
 from rlexp.core.schedules import Share
 from rlexp.core.settings import Part, setting
-from rlexp.core.steps import LAST_REWARD, Observation, Transition
+from rlexp.core.steps import ENDED, LAST_ACTION, LAST_REWARD, Observation, Transition
+from rlexp.exploration.greedy import Greedy
 from rlexp.filters.rewards import RewardSettings
 from rlexp.learning import tabular
 from rlexp.learning.step import Metrics
@@ -63,15 +64,32 @@ class Tabular(WithoutNetwork):
     @property
     def afresh(self) -> bool:
         """If so the policy does the learning, with the table as its recurrent state."""
-        return LAST_REWARD in self.spaces.leaves
+        return {LAST_ACTION, LAST_REWARD, ENDED} <= self.spaces.leaves.keys()
 
     def layout(self) -> Part:
         self.require_discrete(one_part=True)
+        self._refuse_idle_settings()
         rule = self.settings.model_dump(include=set(tabular.Rule.model_fields))
         if self.afresh:
             self.refuse_changes(*RewardSettings.model_fields, why="a trial shows raw rewards")
             return Part.of(TableForEachTrial, rule=rule, gamma=self.settings.gamma(1))
         return Part.of(Table, rule=rule)
+
+    def _refuse_idle_settings(self) -> None:
+        settings = self.settings
+        self.require(
+            isinstance(self.exploration, Greedy) or not (self.afresh or settings.epsilon),
+            "exploration=greedy, in trials or beside its own agent.epsilon, which is how it explores",
+        )
+        if settings.rule != "ucb":
+            self.refuse_changes("optimism", why="it needs agent.rule=ucb")
+        if settings.rule != "thompson":
+            self.refuse_changes("draws", why="it needs agent.rule=thompson")
+        self.require(
+            settings.rule != "thompson"
+            or not (settings.gamma(1) or self.exploration.seeks_novelty),
+            "values from 0 to 1 for Thompson sampling: agent.gamma=0, and no exploration.novelty",
+        )
 
     def setup(self) -> None:
         if not self.afresh:

@@ -9,6 +9,7 @@ from rlexp.learning.value_forms import Categorical
 
 log = logging.getLogger(__name__)
 _SHARE_OUTSIDE = 0.05  # at each end, that is put up with
+_LEAST_KNOWN = 0.05  # of the discounted future; from less, a guess would be mostly noise
 
 
 class RangeWatch:
@@ -44,7 +45,8 @@ class RangeWatch:
 def usual_returns(outcomes: Batch) -> tuple[float, float]:
     """Where an episode's end is not known, it is taken to go on earning as it did."""
     known = np.maximum(1 - outcomes.discount, 1e-12)
-    returns = np.where(outcomes.discount < 1, outcomes.reward / known, outcomes.reward)
+    enough = (outcomes.discount < 1) & (known.mean() >= _LEAST_KNOWN)
+    returns = np.where(enough, outcomes.reward / known, outcomes.reward)
     levels = [_SHARE_OUTSIDE, 1 - _SHARE_OUTSIDE]
     lowest, highest = np.quantile(returns, levels, method="inverted_cdf", weights=known)
     return float(lowest), float(highest)

@@ -128,6 +128,11 @@ class _Run:
         try:
             graph.load_state_dict(saved["graph"])
         except (KeyError, ValueError, RuntimeError) as error:
+            if options := [key for key in changed if key.startswith(_FOR_TRAINING_ONLY)]:
+                raise RlexpError(
+                    f"{', '.join(options)} would add a part that the checkpoint lacks, or drop "
+                    "one. Start a new run, with init_from=RUN to keep the weights."
+                ) from None
             raise RlexpError(
                 f"{self.folder.last} does not fit the run's present config and code: {error}"
             ) from None

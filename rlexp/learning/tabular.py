@@ -53,7 +53,7 @@ def scores(rule: Rule, visits: Tensor, values: Tensor) -> Tensor:
         values = values + rule.optimism * (2 * total.log() / visits.clamp(min=_TINY**3)).sqrt()
     elif rule.rule == "thompson":
         if ((values < 0) | (values > 1)).any():
-            raise RlexpError("Thompson sampling needs rewards from 0 to 1, and agent.gamma=0.")
+            raise RlexpError("Thompson sampling needs rewards from 0 to 1.")
         wins, losses = ((share * visits).clamp(min=_TINY) for share in (values, 1 - values))
         values = torch.distributions.Beta(wins, losses).sample((rule.draws,)).amax(0)
     else:

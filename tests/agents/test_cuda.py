@@ -114,3 +114,23 @@ def test_the_policy_loads_on_a_machine_without_a_gpu(train, name):
     assert kept.policy.device.type == GPU
     on_the_gpu = np.ravel([kept.policy.act(seen) for seen in observations])
     np.testing.assert_allclose(np.array(printed.split(), float), on_the_gpu, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        ["preset=home_lstm_dqn", "memory.frames=2", "tensorboard.word_map=true"],
+        ["preset=home_bow_dqn", "agent.text_encoder=bigrams", "backend=compiled"],
+        ["preset=cube_acquisition", "environment.rows=[500,50,50]", "backend=compiled"],
+        ["preset=cube_acquisition", "environment.rows=[500,50,50]", "agent.encoder=attention"],
+    ],
+)
+def test_text_and_acquisition_learn_as_on_the_cpu_and_repeat(train, task):
+    def first_loss(folder):
+        return next(value for _, name, value in signals(folder) if name == "learn/q_loss")
+
+    short = "schedule.train=512", "schedule.log_every=128", "schedule.final_episodes=2"
+    cpu = train(*task, *short, "backend=eager")
+    gpu, again = (train(*task, *short, f"device={GPU}") for _ in range(2))
+    assert first_loss(gpu.folder) == pytest.approx(first_loss(cpu.folder), rel=0.02)
+    assert signals(gpu.folder) == signals(again.folder)

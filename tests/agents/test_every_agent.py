@@ -40,7 +40,8 @@ PACE["ddpg"] = PACE["td3"] | {"actor_lr": 0.003}  # any faster, and its tanh sat
 
 def test_every_shipped_agent_with_a_network_is_among_them():
     def has_network(name):
-        return ".tabular." not in from_files(f"agent={name}")["agent"]["_target_"]
+        module = from_files(f"agent={name}")["agent"]["_target_"].split(".")[1:3]
+        return module[0] == "agents" and module[1] != "tabular"  # a domain's needs its own task
 
     assert set(AGENTS) == set(filter(has_network, catalogue.options("agent")))
 

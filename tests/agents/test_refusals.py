@@ -49,12 +49,32 @@ def test_actions_of_the_other_kind(name, continuous, advice):
         ("dfp", {"measurements": "health"}, "among: observation"),
         ("dfp", {"measurements": "observation"}, "3 numbers in agent.goal"),
         ("dfp", {"measurements": "observation", "reward_clip": 1}, "agent.reward_clip=1"),
+        ("a2c", {"recurrent": "gru", "sequence_length": 21}, "agent.rollout_steps is shorter"),
         ("wolpertinger", {"grid": [2, 2]}, "multiply to 2 actions"),
     ],
 )
 def test_settings_that_would_do_nothing_or_do_not_fit(name, settings, message):
     with pytest.raises(RlexpError, match=message):
         build(name, agent=settings)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("environment=bandits agent=greedy exploration=epsilon_greedy", "exploration=greedy"),
+        ("environment=chain agent=tabular_q exploration=boltzmann", "exploration=greedy"),
+        ("environment=bandits agent=thompson agent.optimism=5", "agent.rule=ucb"),
+        ("environment=bandits agent=thompson agent.gamma=0.9", "agent.gamma=0"),
+        (
+            "environment=bitflip agent=dqn memory=hindsight agent.recurrent=gru "
+            "agent.sequence_length=1",
+            "which hindsight would change",
+        ),
+    ],
+)
+def test_commands_that_would_not_do_what_they_say(train, line, message):
+    with pytest.raises(RlexpError, match=message):
+        train(*line.split())
 
 
 def test_dictionaries_that_are_too_large_to_search():

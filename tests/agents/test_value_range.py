@@ -57,6 +57,14 @@ def test_it_follows_returns_that_grow_in_training():
     assert ends(graph) == [-400, 400]
 
 
+def test_a_lucky_first_step_does_not_widen_it():
+    script = {"sights": [0] * 6, "rewards": [9, 0, 0, 0, 0], "num_envs": 64}
+    schedule = {"heatup": 0, "train": 64}
+    graph = build("c51", Script, environment=script, agent={"value_range": None}, schedule=schedule)
+    run(graph)
+    assert ends(graph) == [-100, 100]
+
+
 def test_ends_that_were_given_stay_and_a_warning_says_what_they_cut_off(caplog):
     assert ends(trained([30], [0, 10], steps=1100, num_envs=50)) == [0, 10]
     (warning,) = caplog.messages

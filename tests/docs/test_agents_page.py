@@ -84,7 +84,7 @@ def settings_of(name):
 
 
 def test_both_tables_have_every_agent():
-    assert set(ABILITIES) == set(FILES) == set(catalogue.options("agent"))
+    assert set(ABILITIES) == set(FILES) == set(catalogue.options("agent")) - {"acquisition"}
 
 
 @pytest.mark.parametrize("name", ABILITIES)

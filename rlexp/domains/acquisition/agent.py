@@ -38,7 +38,7 @@ class Acquirer(OffPolicyAgent):
         )
         encoder: SetEncoder = setting("slots", "a place for each feature, or the paper's attention")
         foresight: Share = setting(
-            0.9, "how much the gains of later tests count; below 1, an idle test cannot pay"
+            0.7, "how much the gains of later tests count; below 1, an idle test cannot pay"
         )
         pretraining: Count = setting(0, "updates of the classifier alone, before all else", ge=0)
         subset_weight: Amount = setting(1.0, "of the classifier's loss on random sets of features")

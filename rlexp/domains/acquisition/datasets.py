@@ -251,12 +251,12 @@ def _class_weights(
 
 
 def _cost_weight(given: float | None, offers: list[Offer], shares: Array) -> float:
-    """By default, a full order costs half of what knowing the label is worth."""
+    """By default, a full order costs three quarters of what knowing the label is worth."""
     if given is not None:
         return given
     full_order = np.mean([o.cost for o in offers]) * min(len(offers), _TESTS_IN_A_FULL_ORDER)
     entropy = -shares[shares > 0] @ np.log(shares[shares > 0])
-    return float(entropy / 2 / full_order) if full_order else 0.0
+    return float(0.75 * entropy / full_order) if full_order else 0.0
 
 
 def named_columns(table: Table, names: Sequence[str], setting_name: str) -> list[str]:

@@ -24,6 +24,8 @@ class PairMemory(Recurrent):
         super().__init__()
         if LAST_REWARD not in spaces.leaves or not isinstance(spaces.actions, DiscreteActions):
             raise RlexpError("PairMemory needs trials with discrete actions, as environment=mdps.")
+        if not all(isinstance(count, int) and count > 0 for count in (size, trial_steps)):
+            raise RlexpError("PairMemory's size and trial_steps should be whole numbers above 0.")
         self.numbers = StateNumbers(spaces, "observation.task", _MOST_PAIRS)
         self.gru = GRU(nn.Identity(), 1, size)
         self.size, self.tick = size, 1 / trial_steps
