@@ -9,4 +9,4 @@ memory:
 exploration:
   epsilon: {start: 1, end: 0.1, over: 0.3}
 schedule:
-  train: 640k
+  train: 400k

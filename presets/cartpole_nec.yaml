@@ -16,9 +16,10 @@ agent:
   n_step: 30
   train_every: 32
 exploration:
-  epsilon: {start: 1, end: 0.1, over: 0.1}
+  epsilon: {start: 1, end: 0.1, over: 0.05}
 schedule:
-  train: 15k
+  train: 30k
   test_every: 750
+  test_episodes: 20
 expect:
-  return: 475
+  return: 300

@@ -4,6 +4,8 @@ defaults:
   - override /environment: cube
   - _self_
 
+agent:
+  foresight: 0.3
 schedule:
   train: 2M
 expect:

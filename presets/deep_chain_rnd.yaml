@@ -5,7 +5,7 @@ defaults:
   - _self_
 
 environment:
-  num_envs: 4
+  num_envs: 32
 agent:
   lr: 3e-3
   gamma: 0.95
@@ -13,12 +13,13 @@ agent:
   train_every: 8
   target_update_interval: 64
 exploration:
+  epsilon: 0.1
   novelty: {start: 1, end: 0, over: 0.8}
 memory:
-  capacity: 2000  # rewards for novelty go stale
+  capacity: 5000  # rewards for novelty go stale
 schedule:
   heatup: 0
-  train: 60k
+  train: 100k
   test_episodes: 1
 expect:
   return: 10

@@ -7,9 +7,6 @@ defaults:
 
 environment:
   num_envs: 4
-  rooms: 5
-  objects: 10
-  quest_length: 4
 agent:
   text_size: 20
   vocabulary: 500

@@ -12,6 +12,7 @@ from rlexp.core.steps import Batch
 from rlexp.core.trees import Array, Tree, take
 from rlexp.learning.step import Metrics
 from rlexp.memories.replay import ReplayMemory
+from rlexp.memories.samplers import Quota
 from rlexp.memories.windows import as_sequences, windows
 from rlexp.signals.signals import Signals
 
@@ -40,6 +41,10 @@ class OffPolicyAgent(Agent):
         self.require(
             not (self.exploration.seeks_novelty and self.memory.hindsight),
             "the rewards of exploration.novelty, which hindsight would replace: memory=replay",
+        )
+        self.require(
+            not (self.exploration.seeks_novelty and isinstance(self.memory.sampler, Quota)),
+            "uniform draws with exploration.novelty, which makes every reward positive",
         )
         self.memory.reserve(self.kept_extras())
         self.steps = 0  # of training, summed over copies

@@ -79,7 +79,7 @@ class Tabular(WithoutNetwork):
         settings = self.settings
         self.require(
             isinstance(self.exploration, Greedy) or not (self.afresh or settings.epsilon),
-            "exploration=greedy, in trials or beside its own agent.epsilon, which is how it explores",
+            "exploration=greedy, in trials or beside its own agent.epsilon. Explore by that",
         )
         if settings.rule != "ucb":
             self.refuse_changes("optimism", why="it needs agent.rule=ucb")

@@ -54,11 +54,12 @@ def main(options: Namespace) -> int:
     if unscored := runs["score"].isna().sum():
         print(f"\nThe page lists the runs that do not count: {unscored} of {len(runs)}.")
     print(f"\nWrote {page}" + (f" and {figures_folder(page)}" if options.figures else ""))
-    if "test/features" in runs and {"environment.cost_weight", "environment.budget"} & {*runs}:
+    if "test/features" in runs:
         from rlexp.domains.acquisition.frontier import write_frontier
 
-        table, figure = write_frontier(runs, page.parent, options.figures or "png")
-        print(f"Wrote {figure} and {table}")
+        folders = runs.loc[runs["score"].notna(), "folder"]
+        for path in write_frontier(folders, page.parent, options.figures or "png"):
+            print(f"Wrote {path}")
     return 0
 
 

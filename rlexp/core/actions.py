@@ -10,6 +10,7 @@ from gymnasium import spaces as gym
 
 from rlexp.core.errors import RlexpError
 from rlexp.core.space_tree import assemble, choices, leaf_spaces
+from rlexp.core.text import Commands
 from rlexp.core.trees import Array
 
 # Environments often write "no bound" as the largest float32, or as some other huge number.
@@ -51,6 +52,9 @@ class Actions(ABC):
             return _member(self.space, decoded)
         pairs = zip(self.leaves, self.spans, strict=True)
         return assemble(self.space, (_member(leaf, decoded[span]) for leaf, span in pairs))
+
+    def spell(self, member: Any) -> str:
+        return self.space.spell(member) if isinstance(self.space, Commands) else str(member)
 
     def read_mask(self, mask: Any) -> Array:
         raise RlexpError(f"Action masks need discrete actions, not {self.space}.")

@@ -61,7 +61,9 @@ class History:
         if settings.with_actions:
             actions = gym.Box(-np.inf, np.inf, (settings.frames * of_frames.actions.outputs,))
             seen = gym.Dict([("frames", seen), ("actions", actions)])
-        self.spaces = replace(of_frames, observation_space=seen)
+        self.spaces = replace(
+            of_frames, observation_space=seen, frames=tuple(of_frames.leaves.values())
+        )
 
     @classmethod
     def if_any(cls, settings: HistorySettings, of_frames: Spaces) -> "History | None":

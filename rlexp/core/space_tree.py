@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces as gym
 
 from rlexp.core.errors import RlexpError
+from rlexp.core.text import Commands
 from rlexp.core.trees import Array
 
 Path = tuple[Any, ...]
@@ -65,6 +66,8 @@ def describe(space: gym.Space) -> tuple[str, dict[str, Any]]:
             return "Tuple", {"spaces": [describe(branch) for branch in space]}
         case gym.MultiBinary():
             return "MultiBinary", {"n": space.n}
+        case Commands():
+            return "Commands", {"phrases": space.phrases}
         case gym.Text():
             lengths = {"min_length": space.min_length, "max_length": space.max_length}
             return "Text", lengths | {"charset": space.characters}
@@ -84,5 +87,5 @@ def rebuild(description: tuple[str, dict[str, Any]]) -> gym.Space:
         return gym.Dict([(key, rebuild(branch)) for key, branch in arguments["spaces"]])
     if kind == "Tuple":
         return gym.Tuple(map(rebuild, arguments["spaces"]))
-    leaves = (gym.Box, gym.Discrete, gym.MultiDiscrete, gym.MultiBinary, gym.Text)
+    leaves = (gym.Box, gym.Discrete, gym.MultiDiscrete, gym.MultiBinary, gym.Text, Commands)
     return {leaf.__name__: leaf for leaf in leaves}[kind](**arguments)

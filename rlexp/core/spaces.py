@@ -27,6 +27,7 @@ class Leaf:
     dtype: type
     first: Array | None = None  # for categories, the raw value of each part's index 0
     sizes: tuple[int, ...] = ()  # for categories, how many each part has
+    frame: "Leaf | None" = None  # for a stack, one of its frames, which says what kind it is
 
     @classmethod
     def of(cls, path: Path, space: gym.Space) -> "Leaf":
@@ -49,6 +50,8 @@ class Leaf:
     @property
     def channels_last(self) -> bool:
         """The two equal sides are the picture; failing that, channels are the shorter end."""
+        if self.frame:
+            return self.frame.channels_last
         if len(self.shape) < 3:
             return False
         first, middle, last = self.shape[-3:]
@@ -56,6 +59,8 @@ class Leaf:
 
     @property
     def is_image(self) -> bool:
+        if self.frame:
+            return self.frame.is_image
         if len(self.shape) < (2 if self.dtype is np.uint8 else 3):
             return False
         sides = self.shape[-3:-1] if self.channels_last else self.shape[-2:]
@@ -91,10 +96,14 @@ class Spaces:
     observation_space: gym.Space
     action_space: gym.Space
     masked: bool = False  # whether observations come with their legal actions
+    frames: tuple[Leaf, ...] = ()  # if its first leaves are stacks, a frame of each
 
     @cached_property
     def leaves(self) -> dict[str, Leaf]:
         found = [Leaf.of(*each) for each in leaf_spaces(self.observation_space, "observation")]
+        found[: len(self.frames)] = (
+            replace(a, frame=b) for a, b in zip(found, self.frames, strict=False)
+        )
         named = {".".join(["observation", *map(str, leaf.path)]): leaf for leaf in found}
         if len(named) < len(found):
             raise RlexpError("Two parts of the observation have the same dotted name. Rename one.")

@@ -4,11 +4,13 @@ import csv
 import re
 import warnings
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Literal
+from tempfile import TemporaryFile
+from typing import IO, Literal
 
 import numpy as np
 import pandas as pd
@@ -18,7 +20,9 @@ from rlexp.core.trees import Array
 
 Decimal = Literal[".", ","]
 _SEPARATORS = "\t;, "  # on a tie the earlier wins, as the later ones also occur inside cells
-_GAPS = ("", "?", "NA", "N/A", "#N/A", "NaN", "NULL", "-", ".")
+GAPS = ("?", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
+NO_NUMBER = ("-", ".", "Na")  # gaps among numbers, but words like any other among categories
+LAST = ""  # stands for the last column's name
 _LINES_SAMPLED, _MOST_ABOVE_THE_HEADER = 1000, 20
 _MOST_BYTES, _MOST_COLUMNS = 2_000_000_000, 5000
 _AROUND_NUMBERS = re.compile(r"^[$€£¥]\s*|(?<=^-)[$€£¥]|\s*[$€£¥%]$|(?<=\d)[\s'](?=\d{3}\b)")
@@ -38,9 +42,14 @@ def key(text: object) -> str:
 @dataclass(frozen=True)
 class Table:
     path: Path
-    frame: pd.DataFrame  # with None or NaN for what is missing, and no empty rows
-    has_header: bool
-    decimal: Decimal
+    frame: pd.DataFrame  # with NaN for what is missing
+    has_header: bool = True
+    decimal: Decimal | None = None  # if the table shows one
+    spare: int = 0  # without a header: blank cells that end each row, and may or may not be columns
+
+    @classmethod
+    def of(cls, name: str, frame: pd.DataFrame, gaps: Collection[str] = GAPS) -> "Table":
+        return cls(Path(name), _tidy(frame.reset_index(drop=True).rename(columns=str), gaps))
 
     def find(self, name: object) -> str | None:
         return next((column for column in self.frame if key(column) == key(name)), None)
@@ -51,7 +60,13 @@ class Table:
         if cells.dtype.kind in "iuf":
             return cells.to_numpy(float)
         places, texts = pd.factorize(cells)
-        return np.array([*(_number(str(text), self.decimal) for text in texts), np.nan])[places]
+        return np.array([*(_number(text, self.decimal or ".") for text in texts), np.nan])[places]
+
+    def strays(self, column: str) -> Array:
+        """The rows that hold something other than a finite number or a gap."""
+        cells = self.frame[column]
+        filled = cells.notna() & ~cells.isin(NO_NUMBER)
+        return filled.to_numpy() & ~np.isfinite(self.numbers(column))
 
 
 def read_table(
@@ -59,38 +74,38 @@ def read_table(
     expected: Collection[str] = (),
     header: bool | None = None,
     decimal: Decimal | None = None,
-    missing: Sequence[str] = (),
+    gaps: Collection[str] = GAPS,
     as_text: Collection[str] = (),
+    usual_decimal: Decimal | None = None,
 ) -> Table:
     """A row that holds one of the `expected` names is the header. Without a header, columns are
     called 1, 2 and so on. Columns whose header is blank, such as row numbers, are left out.
     """
-    start = 0
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise RlexpError(f"{path} is larger than {_MOST_BYTES / 1e9:g} GB. Give fewer rows.")
-        gaps = {form for gap in (*_GAPS, *missing) for form in (gap, gap.lower(), gap.title())}
         with path.open(encoding="utf-8-sig") as file:
             lines = list(islice(file, _LINES_SAMPLED))
-        separator, start, names = _layout(lines, {*map(key, expected)}, header, gaps)
+        separator, start, names = _layout(lines, {*map(key, expected)}, header, {"", *gaps})
         rows = _split(lines[start:], separator)
-        decimal = decimal or _decimal_mark([cell for row in rows.values() for cell in row])
+        if names and rows and all(len(row) == len(names) + 1 and row[-1] for row in rows.values()):
+            names = ["", *names]  # R writes no heading above its row names
+        _check_widths(rows, start, names, separator)
+        decimal = decimal or _decimal_mark(rows.values(), separator, usual_decimal)
         width = max(map(len, [names or [], *rows.values()]))
         if width > _MOST_COLUMNS:
             raise ValueError(f"it has over {_MOST_COLUMNS:,} columns")
-        _check_widths(rows, start, names, separator)
         titles = names or [str(number + 1) for number in range(width)]
-        # A column in which a late cell is text comes mixed, which `_tidy` mends.
-        with path.open(encoding="utf-8-sig") as file, warnings.catch_warnings(action="ignore"):
-            for _ in range(start):  # not `skiprows`, which a quote in a title would confuse
-                file.readline()
-            frame = pd.read_csv(
+        kept = _columns_kept(titles, None if names else rows.values())
+        texts = {key(titles[kept[-1]] if name == LAST else name) for name in as_text}
+        with _data_alone(path, start, separator) as file, warnings.catch_warnings(action="ignore"):
+            frame = pd.read_csv(  # it warns of a column with late text, which `_tidy` mends
                 file,
                 sep=r"\s+" if separator == " " else separator,
                 names=range(width),
-                dtype={n: str for n, name in enumerate(titles) if key(name) in map(key, as_text)},
-                decimal=decimal,
-                na_values=gaps,
+                dtype={place: str for place in kept if key(titles[place]) in texts},
+                decimal=decimal or ".",
+                na_values=["", *gaps],
                 keep_default_na=False,
                 skipinitialspace=True,
                 float_precision="round_trip",
@@ -100,9 +115,30 @@ def read_table(
     except UnicodeError:
         raise RlexpError(f"{path} is not text in UTF-8. Save it as CSV UTF-8.") from None
     except (ValueError, csv.Error) as error:
-        reason = re.sub(r"(?<=in line )\d+", lambda n: str(int(n[0]) + start), str(error))
-        raise RlexpError(f"Cannot read {path} as a table: {reason.strip().rstrip('.')}.") from None
-    return Table(path, _tidy(frame, titles, names is not None, gaps, path), bool(names), decimal)
+        raise RlexpError(f"Cannot read {path} as a table: {str(error).strip()}.") from None
+    while not names and len(kept) < width and frame.iloc[:, len(kept) :].notna().any(axis=None):
+        kept.append(len(kept))  # blank in the sample, but not further down
+    frame = _tidy(frame[kept].set_axis([titles[place] for place in kept], axis=1), gaps)
+    return Table(path, frame, bool(names), decimal, 0 if names else width - len(kept))
+
+
+@contextmanager
+def _data_alone(path: Path, start: int, separator: str) -> Iterator[IO[str]]:
+    """The header and rows of separators become blank lines, so lines keep their numbers."""
+    with path.open(encoding="utf-8-sig") as file, TemporaryFile("w+", encoding="utf-8") as copy:
+        for number, line in enumerate(file):
+            copy.write(line if number >= start and line.strip(f'{separator}" \t\n') else "\n")
+        copy.seek(0)
+        yield copy
+
+
+def _columns_kept(titles: list[str], unheaded: Collection[list[str]] | None) -> list[int]:
+    if unheaded is not None:
+        return list(range(1 + max(n for row in unheaded for n, cell in enumerate(row) if cell)))
+    for name, count in Counter(key(title) for title in titles if title).items():
+        if count > 1:
+            raise ValueError(f"it has {count} columns called {name}. Rename them")
+    return [place for place, title in enumerate(titles) if title]
 
 
 def _split(lines: list[str], separator: str) -> dict[int, list[str]]:
@@ -129,7 +165,9 @@ def _layout(
             names = [cell for cell in row if cell]
             spare = len(row) - (width := usual[separator][0][0])
             wide = (
-                len(names) > 1 and width > 1 and (spare == 0 if separator == " " else spare >= -1)
+                len(names) > 1
+                and width > 1
+                and (spare in (-1, 0) if separator == " " else spare >= -1)
             )
             if wide and any(key(name) in expected and not _is_number(name) for name in names):
                 return separator, end, row
@@ -163,7 +201,12 @@ def _is_header(first: list[str], rest: list[list[str]], gaps: set[str]) -> bool:
     if len(first) > 3 and first in ([str(n + i) for i in range(len(first))] for n in (0, 1)):
         return True
     below = [{row[i] for row in rest if i < len(row)} - gaps for i in range(len(first))]
-    pairs = [(cell, column) for cell, column in zip(first, below, strict=True) if cell not in gaps]
+    below = [column - {*NO_NUMBER} for column in below]
+    pairs = [
+        (cell, column)
+        for cell, column in zip(first, below, strict=True)
+        if cell not in {*gaps, *NO_NUMBER}
+    ]
     numeric = [cell for cell, column in pairs if column and all(map(_is_number, column))]
     if numeric:
         return not all(map(_is_number, numeric))
@@ -179,17 +222,26 @@ def _check_widths(
             raise ValueError(f"line {start + end} has {len(row)} cells, where {width} belong")
 
 
-def _decimal_mark(cells: list[str]) -> Decimal:
-    marked = [cell for cell in set(cells) if ("," in cell or "." in cell) and _is_number(cell)]
-    votes = Counter("".join(m for m in ".," if not np.isnan(_number(c, m))) for c in marked)
+def _decimal_mark(
+    rows: Collection[list[str]], separator: str, usual: Decimal | None
+) -> Decimal | None:
+    cells = {cell for row in rows for cell in row if "," in cell or "." in cell}
+    readings = {c: "".join(m for m in ".," if not np.isnan(_number(c, m))) for c in sorted(cells)}
+    votes = Counter(readings.values())
+    unclear = [cell for cell, marks in readings.items() if marks == ".,"]
+    dotted = any("." in cell for cell in unclear)
+    if separator == "," and dotted:
+        return "."
     if votes[","] or votes["."]:
         return "," if votes[","] > votes["."] else "."
-    if unclear := sorted(cell for cell in marked if "," in cell):
-        raise ValueError(
-            f"the comma in {unclear[0]} could mark decimals or thousands. Say which is the decimal "
-            "mark, or save the numbers without commas"
-        )
-    return "."
+    if usual or not unclear:
+        return usual
+    if dotted and separator != ";":  # which goes with decimal commas
+        return "."
+    raise ValueError(
+        f"the mark in {unclear[0]} could stand for decimals or for thousands. Say which is the "
+        "decimal mark, or save the numbers without thousands marks"
+    )
 
 
 def _number(text: str, decimal: str) -> float:
@@ -203,19 +255,10 @@ def _is_number(text: str) -> bool:
     return not (np.isnan(_number(text, ".")) and np.isnan(_number(text, ",")))
 
 
-def _tidy(
-    frame: pd.DataFrame, titles: list[str], has_header: bool, gaps: set[str], path: Path
-) -> pd.DataFrame:
+def _tidy(frame: pd.DataFrame, gaps: Collection[str]) -> pd.DataFrame:
+    """Each column as numbers or as trimmed text."""
     for column in frame:
         if frame[column].dtype.kind not in "iuf":
             cells = frame[column].astype(str).str.strip()
-            frame[column] = cells.mask(cells.isin(gaps) | frame[column].isna())
-    filled = frame.notna()
-    kept = [n for n, title in enumerate(titles) if title]
-    while not has_header and kept and not filled[kept[-1]].any():  # after a trailing separator
-        kept.pop()
-    for name, count in Counter(key(titles[n]) for n in kept).items():
-        if count > 1:
-            raise RlexpError(f"{path} has {count} columns called {name}. Rename them.")
-    frame = frame[kept].set_axis([titles[n] for n in kept], axis=1)
-    return frame if (rows := filled.any(axis=1)).all() else frame[rows].reset_index(drop=True)
+            frame[column] = cells.mask(cells.isin(["", *gaps]) | frame[column].isna())
+    return frame

@@ -1,6 +1,7 @@
-"""Text, as the words that a policy knows by number."""
+"""Text as words that a policy knows by number, and actions as commands."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -26,3 +27,20 @@ class WordNumbers(gym.Box):
     @classmethod
     def of(cls, text: gym.Text) -> "WordNumbers":
         return cls(min(text.max_length, MOST_WORDS))
+
+
+class Commands(gym.MultiDiscrete):
+    """Actions that are a phrase from each of several lists. A policy is saved with the lists."""
+
+    def __init__(self, phrases: Sequence[Sequence[str]]) -> None:
+        super().__init__([len(each) for each in phrases])
+        self.phrases = [list(each) for each in phrases]
+
+    def spell(self, action: Sequence[int]) -> str:
+        return " ".join(each[choice] for each, choice in zip(self.phrases, action, strict=True))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Commands) and other.phrases == self.phrases
+
+    def __repr__(self) -> str:
+        return f"Commands({'; '.join(', '.join(each) for each in self.phrases)})"

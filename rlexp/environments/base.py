@@ -75,9 +75,9 @@ class Environment(Stateful, ABC):
     def meet(self, policy: Any) -> None:
         """Learn who is about to play, for a task whose rewards ask something of the policy."""
 
-    def fixed_episodes(self, purpose: Purpose) -> int | None:
-        """How many a test has, if it is a pass over fixed cases."""
-        return None
+    def test_episodes(self, purpose: Purpose, asked: int) -> int:
+        """Another number, if a test is a pass over fixed cases."""
+        return asked
 
     def overall(self) -> dict[str, float]:
         """Scores of the latest test that are no means over its episodes."""
@@ -86,10 +86,6 @@ class Environment(Stateful, ABC):
     def pictures(self) -> dict[str, bytes]:
         """Of the latest test, as PNG files."""
         return {}
-
-    def describe(self, action: Array) -> str:
-        """For a transcript: one row of actions, in the environment's units."""
-        return str(self.spaces.actions.unpack(action))
 
     def judge(self, achieved: Array, desired: Array) -> tuple[Array, Array | None]:
         """For hindsight: the rewards for rows of goals, and whether they end an episode."""

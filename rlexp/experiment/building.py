@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from textwrap import shorten
 
 from rlexp.agents.base import Agent
 from rlexp.core.context import Context
@@ -54,6 +55,12 @@ def build_agent(config: Config, context: Context) -> Agent:
 
 def build_tester(config: Config, spaces: Spaces, episodes: int, cleanup: ExitStack) -> Tester:
     environment = cleanup.enter_context(closing(config.environment_for_tests(episodes).build()))
+    if spaces.action_space != environment.spaces.action_space:
+        raise RlexpError(
+            f"The test environment has other actions than the policy was made for: "
+            f"{shorten(str(environment.spaces.action_space), 200)}, not "
+            f"{shorten(str(spaces.action_space), 200)}."
+        )
     if _shapes(environment.spaces) != _shapes(spaces):
         raise RlexpError(
             f"The test environment has the spaces {environment.spaces}, but the policy was made "
@@ -63,5 +70,4 @@ def build_tester(config: Config, spaces: Spaces, episodes: int, cleanup: ExitSta
 
 
 def _shapes(spaces: Spaces) -> object:
-    leaves = {key: (leaf.shape, leaf.sizes) for key, leaf in spaces.leaves.items()}
-    return leaves, spaces.action_space
+    return {key: (leaf.shape, leaf.sizes) for key, leaf in spaces.leaves.items()}

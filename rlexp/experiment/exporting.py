@@ -121,9 +121,12 @@ def export(
     except OSError as error:
         raise RlexpError(f"Cannot write to {out}: {error.strerror}.") from None
     files = {name: out / _FORMATS[name][0] for name in formats}
-    if policy.vocabulary:
-        files["vocabulary"] = out / "vocabulary.json"
-        contents["vocabulary"] = json.dumps(policy.vocabulary.numbers, indent=2).encode()
+    lists = {
+        "vocabulary": policy.vocabulary and policy.vocabulary.numbers,
+        "commands": getattr(policy.spaces.action_space, "phrases", None),
+    }
+    for name in filter(lists.get, lists):
+        files[name], contents[name] = out / f"{name}.json", json.dumps(lists[name]).encode()
     for name, path in files.items():
         with replacing(path) as file:
             file.write(contents[name])

@@ -27,13 +27,14 @@ def transcribe(
         actions = spaces.actions.decode(transition.action)
         for copy, number in enumerate(numbers):
             if number < count:
-                turn = f"> {environment.describe(actions[copy])}  ({transition.reward[copy]:+g})"
+                command = spaces.actions.spell(spaces.actions.unpack(actions[copy]))
+                turn = f"> {command}  ({transition.reward[copy]:+g})"
                 told[number] += [*text_of(transition.observation, copy), turn]
         numbers[:] = environment.numbers.tolist()
 
     episodes = tester.play(policy, count, purpose, sample, after_step=write)
     whole = "\n\n".join(
         "\n".join([f"Episode {e.number + 1}: return {e.measures['return']:g}", *told[e.number]])
-        for e in episodes
+        for e in episodes[:count]
     )
     return _CONTROLS.sub("\N{REPLACEMENT CHARACTER}", whole)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import torch
 from torch import nn
 
 from rlexp.agents.base import Agent
@@ -11,6 +12,7 @@ from rlexp.experiment.folder import RunFolder
 from rlexp.experiment.job_names import by_number
 from rlexp.learning.parameters import FlatParameters, Target
 from rlexp.networks.policy import Policy
+from rlexp.networks.text import Reader
 from rlexp.signals.running import RunningStats
 
 _ENCODER = "vocabulary.", "normalizer.", "network.encoder."
@@ -29,6 +31,7 @@ def initialize_from(agent: Agent, source: str, only: str | None = None) -> str:
         weights = saved["policy"].items()
         saved = {"policy": {key: value for key, value in weights if key.startswith(_ENCODER)}}
     _check_same_inputs(agent.policy, checkpoint["policy"]["config"]["settings"], source)
+    _fit_word_vectors(agent.policy, saved["policy"])
 
     networks = {
         name: module
@@ -57,13 +60,26 @@ def initialize_from(agent: Agent, source: str, only: str | None = None) -> str:
 
 
 def _check_same_inputs(policy: Policy, settings: dict, source: str) -> None:
+    keys = ["normalize_observations", "activation"]
+    if policy.spaces.texts and "text_encoder" in settings:
+        keys += ["text_encoder", "text_size"] + ["vocabulary"] * (
+            settings["text_encoder"] == "bigrams"
+        )
     needed = " ".join(
         f"agent.{key}={str(settings[key]).lower()}"
-        for key in ("normalize_observations", "activation")
+        for key in keys
         if getattr(policy.settings, key) != settings[key]
     )
     if needed:
         raise RlexpError(f"init_from: the weights of {source} mean something only with {needed}.")
+
+
+def _fit_word_vectors(policy: Policy, saved: dict) -> None:
+    """Vocabularies of two sizes share their first words."""
+    for name, reader in policy.named_modules():
+        if isinstance(reader, Reader) and (key := f"{name}.vectors.weight") in saved:
+            own = reader.vectors.weight.detach()
+            saved[key] = torch.cat([saved[key][: len(own)], own[len(saved[key]) :]])
 
 
 def _copy_matching(module: nn.Module, saved: dict) -> set[nn.Parameter]:

@@ -38,7 +38,7 @@ def _draw(words: list[str], vectors: Array) -> Array:
     axes = figure.subplots()
     axes.set(title="Word vectors, along their two principal components", xticks=[], yticks=[])
     axes.margins(0.1)
-    axes.scatter(*places.T, s=8)
+    axes.scatter(places[:, 0], places[:, 1], s=8)
     for word in shown:
         label = words[word][:_LONGEST_LABEL]
         axes.annotate(label, places[word], (3, 2), textcoords="offset points", parse_math=False)

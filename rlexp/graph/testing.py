@@ -39,7 +39,7 @@ class Tester:
         """The first `count` episodes, in order; none if `give_up` comes true first."""
         environment = self.environment
         environment.meet(policy)
-        count = environment.fixed_episodes(purpose) or count
+        count = environment.test_episodes(purpose, count)
         played: dict[int, Episode] = {}
         rng = random_stream(self.seed, "test actions") if sample else None
         recall = policy.recall(environment.copies)

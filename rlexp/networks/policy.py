@@ -138,6 +138,10 @@ class Policy(nn.Module):
             raise RlexpError("The action mask leaves no legal action.")
         return actions.unpack(actions.decode(self.choose(batch, self.remembered, rng))[0])
 
+    def spell(self, action: Any) -> str:
+        """An action from `act`, as the command that a text game takes it for."""
+        return self.spaces.actions.spell(action)
+
     def reset(self) -> None:
         """Call at the start of each episode. A policy without memory has nothing to forget."""
         self.remembered = self.recall(1)

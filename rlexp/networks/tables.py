@@ -26,7 +26,8 @@ class StateNumbers(nn.Module):
         self.leaves = {key: leaf for key, leaf in spaces.leaves.items() if key.startswith(under)}
         for leaf in self.leaves.values():
             if not leaf.sizes:
-                raise RlexpError(f"A table needs discrete observations, not {leaf.space}.")
+                kind = "text" if leaf.is_text else leaf.space
+                raise RlexpError(f"A table needs discrete observations, not {kind}.")
         self.count = math.prod(size for leaf in self.leaves.values() for size in leaf.sizes)
         if (needed := self.count * spaces.actions.outputs) > most_values:
             raise RlexpError(f"This table holds at most {most_values:,} values, not {needed:,}.")

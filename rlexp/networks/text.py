@@ -8,9 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rlexp.core.errors import RlexpError
 from rlexp.core.settings import Count, Settings, setting
-from rlexp.core.text import LARGEST_VOCABULARY, MOST_WORDS, words
+from rlexp.core.text import LARGEST_VOCABULARY, words
 from rlexp.core.trees import Array
 
 log = logging.getLogger(__name__)
@@ -34,17 +33,17 @@ class Vocabulary(nn.Module):
         super().__init__()
         self.size = size
         self.numbers: dict[str, int] = {}
-        self._warned = False
+        self._warned: set[str] = set()
 
     def number(self, texts: Array, length: int, learning: bool) -> Array:
         numbers, known = np.zeros((len(texts), length), np.int16), self.numbers
         for row, text in zip(numbers, texts, strict=True):
             said = words(text)
             if len(said) > length:
-                raise RlexpError(
-                    f"A text has {len(said):,} words, but at most {length:,} fit: its space's "
-                    f"max_length, or {MOST_WORDS:,}."
+                self._warn(
+                    f"Only the first and last of a text's words are read, {length:,} in all."
                 )
+                said = said[: length // 2] + said[length // 2 - length :]
             if learning:
                 self._learn([word for word in said if word not in known])
             found = [known[word] for word in said if word in known]
@@ -55,9 +54,13 @@ class Vocabulary(nn.Module):
         for word in new:
             if len(self.numbers) < self.size:
                 self.numbers.setdefault(word, len(self.numbers) + 1)
-            elif not (self._warned or word in self.numbers):
-                self._warned = True
-                log.warning(f"agent.vocabulary={self.size} is full, so new words are left out.")
+            elif word not in self.numbers:
+                self._warn(f"agent.vocabulary={self.size} is full, so new words are left out.")
+
+    def _warn(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            log.warning(message)
 
     def get_extra_state(self) -> list[str]:
         return list(self.numbers)

@@ -108,9 +108,10 @@ def test_a_column_without_a_price_is_left_out_with_a_word(tmp_path, caplog):
     ("old", "new", "message"),
     [
         ("age,1", "aeg,1", "names aeg. The table has no such column; the nearest is age"),
-        ("age,1", "age,-1", "cost of age should be a number, 0 or more, not -1"),
+        ("age,1", "age,-1", "cost of age should be a price, 0 or more, not -1"),
         ("age,1", "age,", "not blank"),
         ("age,1", "age,1\nAge,2", "two prices for age"),
+        ("blood,3\n", "blood,10%\n", "not 10%"),
         ("5,blood", "5,", "screen has a discounted price, but no group"),
         ("blood,30", "blood,30,ratio", "assay can never be bought"),
         ("feature,cost", "feature,dollars", "under the headings feature and cost"),
@@ -142,6 +143,21 @@ def test_stray_text_among_numbers_is_refused_until_it_is_explained(tmp_path):
     with pytest.raises(RlexpError, match="age holds numbers, but also unknown in row 8"):
         prepared(tmp_path, frame)
     assert prepared(tmp_path, frame, missing="unknown").shop.columns[0].categories is None
+
+
+def test_an_id_is_not_for_sale_unless_it_has_a_price(tmp_path, caplog):
+    frame = patients().assign(row=range(120), patient_id=range(500, 860, 3))
+    assert prepared(tmp_path, frame, costs=1).shop.names == list(patients())[:-1]
+    assert "Leaving out row and patient_id" in caplog.text
+    assert "row" in prepared(tmp_path, frame, prices=PRICES + "row,1").shop.names
+
+
+def test_labels_and_names_are_taken_as_written(tmp_path):
+    frame = patients().rename(columns={"screen": "NA"})
+    frame["outcome"] = np.resize(["250.1", "250.10", "007", "-"], 120)
+    shop = prepared(tmp_path, frame, PRICES.replace("screen", "NA"), label=None).shop
+    assert shop.classes == ["-", "007", "250.1", "250.10"]
+    assert shop.offers[-1].requires == ["NA", "assay"]
 
 
 def test_cube_has_its_bits_where_the_spec_puts_them():

@@ -21,7 +21,13 @@ def clinic(tmp_path_factory):
     """The result of a run that has learned, and its table."""
     folder = tmp_path_factory.mktemp("clinic")
     overrides = as_overrides(write_clinic(folder, patients(600)) | {"cost_weight": 0.004})
-    pace = "schedule.train=10k", "agent.train_every=16", "agent.batch_size=64", "agent.lr=0.01"
+    pace = (
+        "schedule.train=10k",
+        "agent.train_every=16",
+        "agent.batch_size=64",
+        "agent.lr=0.01",
+        "agent.weight_decay=1",
+    )
     before = (folder / "data.csv").read_bytes()
     run = [*FAST, *overrides, *pace, f"hydra.run.dir={folder / 'run'}"]
     result = rlexp.train(None, run, quiet=True)
@@ -98,6 +104,24 @@ def test_predict_refuses_to_lose_or_guess_anything(clinic, tmp_path):
     assert not (tmp_path / "out.csv").exists()
 
 
+def test_predict_reads_what_is_unclear_as_training_did(train, tmp_path, caplog):
+    frame = patients()[["outcome", "smoker", "screen", "assay"]]
+    frame.assign(assay=frame["assay"] * 1000).to_csv(
+        tmp_path / "a.csv", index=False, sep=";", decimal=","
+    )
+    settings = {"path": tmp_path / "a.csv", "label": "outcome", "costs": 0}
+    run = train(*as_overrides(settings)).folder
+    cases = pd.DataFrame({"smoker": ["pipe", "?"], "screen": [1, 1], "assay": [1500, None]})
+    expected = rlexp.predict(run, cases)
+    assert "met pipe seldom or never as smoker" in caplog.text
+    for text in "smoker;screen;assay\npipe;1;1.500\n?;1;\n", "ill;pipe;1;1.500\nill;?;1;?\n":
+        (tmp_path / "b.csv").write_text(text)
+        pd.testing.assert_frame_equal(rlexp.predict(run, tmp_path / "b.csv"), expected)
+    (tmp_path / "b.csv").write_text("1;1;1;\n1;1;1;\n")
+    with pytest.raises(RlexpError, match="do not show which is which"):
+        rlexp.predict(run, tmp_path / "b.csv")
+
+
 def test_names_and_labels_stay_text(train, tmp_path):
     frame = (
         patients().rename(columns={"screen": "=$x^$"}).replace({"ill": "-1", "well": "@SUM(A1)"})
@@ -156,7 +180,6 @@ def test_a_tree_pays_along_its_path(tmp_path):
     assert (cost, deeper) == pytest.approx((5, 5 + 30 * positive), abs=0.4) and accuracy > 0.97
 
 
-@pytest.mark.full
 def test_a_report_on_a_sweep_of_weights_draws_accuracy_against_cost(cli, here):
     sweep = "-m", *FAST, *as_overrides(write_clinic(here)), "hydra.sweep.dir=sweep"
     assert cli(*sweep, "environment.cost_weight=0.001,1", "seed=0,1").status == 0

@@ -59,6 +59,21 @@ def test_numbers_as_people_write_them(tmp_path, cells, numbers):
     assert table.numbers("x").tolist() == numbers
 
 
+def test_a_row_of_gaps_is_a_row_and_a_dash_is_a_gap_only_among_numbers(tmp_path):
+    table = read(tmp_path, "a,b\n1,+\n?,NA\n,\n-,-\n")
+    assert table.frame["b"].fillna("").tolist() == ["+", "", "-"]
+    assert table.strays("a").tolist() == [False] * 3
+
+
+def test_codes_with_commas_do_not_rescale_another_column(tmp_path):
+    assert read(tmp_path, 'a,b\n"1,2",1.015\n"2,3",1.02\n"1,3",1.005\n').numbers("b")[0] == 1.015
+
+
+@pytest.mark.parametrize("text", ['"a" "b"\n"1" 5 6\n"2" 7 8\n', "a,b\n1,5,6\n2,7,8\n"])
+def test_rs_row_names_are_left_out(tmp_path, text):
+    assert read(tmp_path, text, expected=["b"]).frame.to_dict("list") == {"a": [5, 7], "b": [6, 8]}
+
+
 def test_row_numbers_without_a_heading_are_left_out(tmp_path):
     assert list(read(tmp_path, ",a,b\n0,5,6\n1,7,8\n").frame) == ["a", "b"]
 
@@ -66,7 +81,8 @@ def test_row_numbers_without_a_heading_are_left_out(tmp_path):
 @pytest.mark.parametrize(
     ("text", "encoding", "message"),
     [
-        ("a;b\n1,234;5\n999;6\n", "utf-8", "comma in 1,234 could mark decimals or thousands"),
+        ("a;b\n1,234;5\n999;6\n", "utf-8", "mark in 1,234 could stand for decimals or"),
+        ("a;b\n1.200;5\n950;6\n", "utf-8", "mark in 1.200 could stand for decimals or"),
         ("Title\na,b\n1,2\n1,2\n3,4,5\n", "utf-8", "line 5 has 3 cells, where 2 belong"),
         ("a,b\n" + "1,2\n" * 1200 + "3,4,5\n", "utf-8", "line 1202"),
         ("a b c\n1 2 3\n1 2 3\n4 5\n", "utf-8", "line 4 has 2 cells"),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from rlexp.core.context import Context
 from rlexp.core.errors import RlexpError
-from rlexp.core.history import HistorySettings
+from rlexp.core.history import History, HistorySettings
 from rlexp.core.spaces import Spaces
 from rlexp.core.steps import Transition
 from rlexp.core.trees import concatenate, take
@@ -177,6 +177,13 @@ def test_every_off_policy_agent_acts_on_the_stacks_that_it_replays(name):
     rows = np.arange(len(agent.memory))[-64:]
     np.testing.assert_equal(agent.memory.observed(rows, after=False), concatenate(seen))
     assert (weights(agent) != before).any()
+
+
+@pytest.mark.parametrize(("shape", "image"), [((128,), False), ((10, 10), True), ((9, 9, 3), True)])
+def test_a_stack_is_of_the_kind_of_its_frames(shape, image):
+    spaces = Spaces(Box(0, 255, shape, np.uint8), Discrete(2))
+    leaf = History(HistorySettings(frames=10), spaces).spaces.leaves["observation"]
+    assert (leaf.is_image, leaf.channels_last) == (image, len(shape) == 3)
 
 
 def test_a_recurrent_policy_can_have_a_history_too():

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import torch
 
-from rlexp import RlexpError
 from rlexp.core.text import words
 from rlexp.networks.text import READERS, TextSettings, Vocabulary
 
@@ -23,8 +22,7 @@ def test_only_training_adds_words_and_unknown_ones_are_left_out(caplog):
     assert numbers(vocabulary, "c B", learning=False) == [[2, 0, 0, 0]]
     assert numbers(vocabulary, "d d a") == [[3, 3, 1, 0]] and not caplog.text
     assert numbers(vocabulary, "e a") == [[1, 0, 0, 0]] and "is full" in caplog.text
-    with pytest.raises(RlexpError, match="has 5 words, but at most 4"):
-        numbers(vocabulary, "a a a a a")
+    assert numbers(vocabulary, "b a d d a b") == [[2, 1, 1, 2]] and "4 in all" in caplog.text
 
 
 def test_the_lstm_gives_the_mean_over_each_texts_own_words():

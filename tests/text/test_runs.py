@@ -1,5 +1,6 @@
 import json
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,12 +10,14 @@ import rlexp
 from rlexp import RlexpError
 from rlexp.core.steps import MASK
 from rlexp.core.streams import EpisodeSeeds, Purpose
+from rlexp.domains.text import home
 from rlexp.domains.text.textworld import TextWorld
 from tests.support.boards import events
 from tests.support.gym_envs import Signpost, chosen
 from tests.support.mishaps import assert_same_run, trap
 from tests.support.runs import SMALL_AGENTS
 
+SHIPPED = Path(home.__file__).with_suffix(".yaml")
 SHORT = ["schedule.heatup=40", "schedule.train=240", "schedule.checkpoint_every=100"]
 QUIET = "tensorboard.word_map=false"
 HOME = ["environment=home", "environment.num_envs=2", *SMALL_AGENTS["dqn"], *SHORT, QUIET]
@@ -81,11 +84,30 @@ def test_a_games_text_stays_text(train):
 def test_an_encoder_alone_is_taken_over_with_its_vocabulary(train):
     source = rlexp.load_policy((first := train(*HOME)).folder)
     rearranged = [*HOME[1:], "environment=home_rearranged", "seed=1", "schedule.train=0"]
-    second = train(*rearranged, f"init_from={first.folder}", "init_only=encoder")
+    second = train(
+        *rearranged, "agent.vocabulary=300", f"init_from={first.folder}", "init_only=encoder"
+    )
     taken = rlexp.load_policy(second.folder)
     assert source.vocabulary.numbers.items() <= taken.vocabulary.numbers.items()
     for name, weight in source.network.named_parameters():
-        assert torch.equal(weight, taken.network.get_parameter(name)) == name.startswith("encoder")
+        other = taken.network.get_parameter(name)
+        assert torch.equal(weight[: len(other)], other) == name.startswith("encoder")
+    with pytest.raises(RlexpError, match=r"only with agent.text_size=32"):
+        train(*rearranged, f"init_from={first.folder}", "agent.text_size=8")
+
+
+def test_a_policy_keeps_its_commands_and_refuses_a_world_with_others(train, tmp_path):
+    world = tmp_path / "world.yaml"
+    world.write_text(SHIPPED.read_text())
+    folder = train(*HOME, f"environment.world={world}").folder
+    policy = rlexp.load_policy(folder)
+    assert policy.spell([0, 0]) == "eat apple"
+    assert policy.act("A kettle hums.") in policy.spaces.action_space
+    world.write_text(SHIPPED.read_text().replace("eat apple", "eat zucchini"))
+    with pytest.raises(RlexpError, match=r"other actions .*zucchini"):
+        rlexp.evaluate(folder)
+    with pytest.raises(RlexpError, match="file has changed"):
+        rlexp.resume(folder, ["schedule.train=300"], quiet=True)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +139,7 @@ def test_textworlds_own_walkthrough_is_legal_and_wins():
         assert legal[action + game.spaces.actions.starts].all() and not legal.all()
         transition, ended = game.step(action)
         rewards.append(transition.reward[0])
-    assert rewards == [0, 0, 1] and ended[0].measures["success"] == 1
+    assert rewards == [0, 0, 0, 1] and ended[0].measures["success"] == 1
     game.close()
 
 

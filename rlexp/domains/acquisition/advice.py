@@ -1,7 +1,7 @@
 """Using a trained policy: on a whole table, or on one case, a test at a time."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from rlexp.core.trees import Array
 from rlexp.domains.acquisition.datasets import scale, with_names
 from rlexp.domains.acquisition.networks import Diagnostician, consult
 from rlexp.domains.acquisition.prices import no_column
+from rlexp.domains.acquisition.shop import Shop
 from rlexp.experiment.files import replacing
 from rlexp.experiment.policies import load_policy
 from rlexp.experiment.runtime import repeatable_torch
@@ -36,7 +37,7 @@ class Advisor:
         self.policy = load_policy(run)
         if not isinstance(self.policy.network, Diagnostician):
             raise RlexpError(f"{run} is not a run of feature acquisition.")
-        self.shop = self.policy.network.shop
+        self.shop: Shop = self.policy.network.shop
 
     def advise(self, known: Mapping[str, Any], unavailable: Collection[str] = ()) -> Advice:
         """`known` holds the values found so far, in the order in which they were bought. A value
@@ -44,12 +45,12 @@ class Advisor:
         """
         shop, names = self.shop, [column.name for column in self.shop.columns]
         places = {key(name): place for place, name in enumerate(names)}
+        unavailable = [unavailable] if isinstance(unavailable, str) else unavailable
         for name in (*known, *unavailable):
             if key(name) not in places:
                 raise RlexpError(f"{name}: {no_column(name, names)}")
         cells = dict.fromkeys(names) | {names[places[key(n)]]: value for n, value in known.items()}
-        frame = pd.DataFrame([{name: None if pd.isna(c) else str(c) for name, c in cells.items()}])
-        values = scale(Table(Path("known"), frame, True, "."), shop)
+        values = scale(_as_table("known", pd.DataFrame([cells]), shop), shop)
         tests = list(dict.fromkeys(int(shop.test_of[places[key(name)]]) for name in known))
         bought, spent = np.isin(np.arange(shop.stop), tests)[None], shop.total(tests)
         values[~bought[:, shop.test_of]] = 0  # any value: it only has to be there to be bought
@@ -107,16 +108,18 @@ def predict(
     decimal: Decimal | None = None,
 ) -> pd.DataFrame:
     """Do what `rlexp predict` does."""
+    if out and Path(out).expanduser().is_dir():
+        raise RlexpError(f"{out} is a folder. Name the file to write.")
     advisor = Advisor(run)
     shop = advisor.shop
     if isinstance(table, pd.DataFrame):
-        rows = Table(Path("The frame"), table.reset_index(drop=True), True, decimal or ".")
+        rows = _as_table("The frame", table, shop, decimal)
     else:
         path = Path(table).expanduser()
         if out and Path(out).expanduser().resolve() == path.resolve():
             raise RlexpError(f"Writing to {out} would replace the table itself.")
         texts = [column.name for column in shop.columns if column.categories is not None]
-        rows = read_table(path, shop.header, decimal=decimal, missing=shop.missing, as_text=texts)
+        rows = read_table(path, shop.header, None, decimal, shop.gaps, texts, shop.decimal)
         rows = with_names(rows, shop.header, [name for name in shop.header if name != shop.label])
     with repeatable_torch():
         results = advisor.play(scale(rows, shop))
@@ -126,6 +129,10 @@ def predict(
         with replacing(Path(out).expanduser()) as file:
             file.write(as_csv(results).encode())
     return results
+
+
+def _as_table(name: str, frame: pd.DataFrame, shop: Shop, decimal: Decimal | None = None) -> Table:
+    return replace(Table.of(name, frame, shop.gaps), decimal=decimal or shop.decimal)
 
 
 def as_csv(results: pd.DataFrame) -> str:

@@ -47,7 +47,13 @@ class Column(Settings):
             return np.where(np.isnan(values), np.nan, scores).astype(np.float32)
         known = {category: place for place, category in enumerate(self.categories)}
         places, cells = pd.factorize(values)
-        return np.float32([*(known.get(key(c), len(known)) for c in cells), np.nan])[places]
+        return np.array([*(known.get(key(c), len(known)) for c in cells), np.nan], np.float32)[
+            places
+        ]
+
+    @property
+    def is_idle(self) -> bool:
+        return len(self.knots) < 2 and not self.categories
 
     @property
     def ranges(self) -> list[tuple[float, float]]:

@@ -1,21 +1,22 @@
 """From a user's table and prices to scaled rows, split for training, validation and testing."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from zlib import crc32
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from rlexp.core.errors import RlexpError
 from rlexp.core.settings import Count, Settings, setting
 from rlexp.core.streams import random_stream
-from rlexp.core.tables import Table, key
+from rlexp.core.tables import GAPS, Decimal, Table, key
 from rlexp.core.trees import Array
 from rlexp.core.wording import counted, listed
 from rlexp.domains.acquisition.columns import Column
@@ -23,11 +24,14 @@ from rlexp.domains.acquisition.prices import Offer, no_column, read_prices
 from rlexp.domains.acquisition.shop import Shop
 
 log = logging.getLogger(__name__)
-Name = Annotated[str, Field(coerce_numbers_to_str=True)]
+Name = Annotated[
+    str, BeforeValidator(lambda name: str(name) if isinstance(name, int | float) else name)
+]
 Price = Annotated[float, Field(ge=0)]
 _FEWEST_ROWS, _MOST_CLASSES, _MOST_FEATURES = 10, 100, 1000
 _TESTS_IN_A_FULL_ORDER = 20
 _FEWEST_VALUES_OF_A_NUMBER = 6
+_ID = re.compile(r"(.*[ _.])?id|index|unnamed: 0")
 
 
 class Terms(Settings):
@@ -57,8 +61,8 @@ class Source:
     parts: Sequence[Array] | None = None  # training, validation and test rows, if they are given
     ignored: Sequence[str] = ()
     categorical: Sequence[str] = ()
-    missing: Sequence[str] = ()
-    decimal: Any = None
+    gaps: Sequence[str] = GAPS
+    decimal: Decimal | None = None  # if the user has said
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,11 @@ def prepare(source: Source, terms: Terms) -> Dataset:
         for name in offer.columns
     ]
     shares = np.bincount(labels[training], minlength=len(classes)) / len(training)
+    if idle := [column.name for column in columns if column.is_idle]:
+        log.warning(
+            f"Nothing can be learned from {listed(idle)}, where no value recurs or none varies."
+        )
+    _check_classes(classes, labels, test_labels)
     weights = _class_weights(terms.class_weights, classes, shares)
     shop = Shop(
         columns=columns,
@@ -111,16 +120,17 @@ def prepare(source: Source, terms: Terms) -> Dataset:
         budget=terms.budget,
         header=list(table.frame),
         label=source.label,
-        missing=list(source.missing),
+        gaps=list(source.gaps),
+        decimal=table.decimal,
     )
-    values = scale(table, shop)
+    values = scale(table, shop, is_new=False)
     parts = [Rows(values[rows], labels[rows]) for rows in (training, validation, test)]
     if test_table:
         parts[2] = Rows(scale(test_table, shop), test_labels)
     return Dataset(shop, *parts)
 
 
-def scale(table: Table, shop: Shop) -> Array:
+def scale(table: Table, shop: Shop, is_new: bool = True) -> Array:
     """The shop's columns of any table that has them."""
     values = np.empty((len(table.frame), len(shop.columns)), np.float32)
     named = {key(name): name for name in table.frame}
@@ -130,22 +140,32 @@ def scale(table: Table, shop: Shop) -> Array:
         )
     for place, column in enumerate(shop.columns):
         name = named[key(column.name)]
-        is_number = column.categories is None
-        values[:, place] = column.scale(_numbers(table, name) if is_number else table.frame[name])
+        if column.categories is None:
+            values[:, place] = column.scale(_numbers(table, name))
+            continue
+        values[:, place] = column.scale(table.frame[name])
+        unknown = table.frame[name][values[:, place] == len(column.categories)].unique()
+        if is_new and column.categories and len(unknown):
+            log.warning(
+                f"{table.path}: training met {listed([*map(str, unknown)])} seldom or never as "
+                f"{name}, which it knows as {listed(column.categories)}."
+            )
     return values
 
 
 def with_names(table: Table, *headers: Sequence[str]) -> Table:
-    """A table without a header takes the first of these that has its width."""
+    """A table without a header takes one of these that fits its width."""
     if table.has_header:
         return table
-    for header in headers:
-        if len(header) == table.frame.shape[1]:
-            return replace(table, frame=table.frame.set_axis(list(header), axis=1))
-    raise RlexpError(
-        f"{table.path} has no header and {counted(table.frame.shape[1], 'column')}, where "
-        f"{len(headers[0])} belong."
-    )
+    width = table.frame.shape[1]
+    fitting = [list(header) for header in headers if 0 <= len(header) - width <= table.spare]
+    if len({tuple(header[:width]) for header in fitting}) != 1:
+        raise RlexpError(
+            f"{table.path} has no header, and its {counted(width, 'column')} do not show which is "
+            f"which of these {len(headers[0])}: {listed(headers[0])}. Give it a header."
+        )
+    frame = table.frame.set_axis(fitting[0][:width], axis=1).reindex(columns=fitting[0])
+    return replace(table, frame=frame)
 
 
 def split(labels: Array, terms: Terms, with_test: bool) -> list[Array]:
@@ -193,9 +213,19 @@ def _classes(cells: pd.Series, path: Path) -> tuple[list[str], Array]:
             f"The label {cells.name} has {counted(len(spellings), 'value')}, but it should have "
             f"from 2 to {_MOST_CLASSES} classes. Is environment.label right?"
         )
+    _note_spellings(cells)
     keys = sorted(spellings)
     numbers = {cell: keys.index(key(cell)) for cell in cells.unique()}
     return [spellings[each] for each in keys], cells.map(numbers).to_numpy(np.int64)
+
+
+def _check_classes(classes: list[str], labels: Array, test_labels: Array) -> None:
+    counts = np.bincount(labels, minlength=len(classes))
+    if len(test_labels) and not counts[test_labels].any():
+        tested = [classes[label] for label in np.unique(test_labels)]
+        raise RlexpError(f"The test table's labels, {listed(tested)}, are not those of training.")
+    if rare := [name for name, count in zip(classes, counts, strict=True) if count < 2]:
+        log.warning(f"Training has one row or none of the class {listed(rare)}.")
 
 
 def _offers(features: list[str], terms: Terms, source: Source) -> list[Offer]:
@@ -206,31 +236,52 @@ def _offers(features: list[str], terms: Terms, source: Source) -> list[Offer]:
         path = Path(terms.costs).expanduser()
         offers = read_prices(path, features, source.decimal, left_out)
     else:
-        offers = [Offer(columns=[name], cost=terms.costs) for name in features]
-    if (count := sum(len(offer.columns) for offer in offers)) > _MOST_FEATURES:
-        raise RlexpError(f"There are {count:,} features, but at most {_MOST_FEATURES:,} can be.")
+        ids = [name for name in features if _is_an_id(source.table, name) and len(features) > 1]
+        if ids:
+            log.warning(f"Leaving out {listed(ids)}, as an id. A file of prices would keep it.")
+        offers = [Offer(columns=[name], cost=terms.costs) for name in features if name not in ids]
+    if not 0 < (count := sum(len(offer.columns) for offer in offers)) <= _MOST_FEATURES:
+        raise RlexpError(
+            f"There are {count:,} features, but there should be 1 to {_MOST_FEATURES:,}."
+        )
     return offers
 
 
+def _is_an_id(table: Table, name: str) -> bool:
+    """It would give away the label of a table that is sorted by it."""
+    cells = table.frame[name]
+    counts_rows = cells.dtype.kind in "iu" and (cells.diff()[1:] == 1).all()
+    return bool(counts_rows or (_ID.fullmatch(key(name)) and cells.is_unique))
+
+
 def _fit(table: Table, name: str, rows: Array, labels: Array, categorical: bool) -> Column:
-    cells, numbers = table.frame[name], table.numbers(name)
-    is_number = ~np.isnan(numbers)
-    mostly = is_number.sum() > cells.notna().sum() / 2
-    varied = len(np.unique(numbers[is_number][:1000])) >= _FEWEST_VALUES_OF_A_NUMBER
-    if not categorical and (is_number.sum() == cells.notna().sum() or (mostly and varied)):
+    numbers, strays = table.numbers(name)[rows], table.strays(name)[rows].sum()
+    numbers = numbers[np.isfinite(numbers)]
+    varied = len(np.unique(numbers[:1000])) >= _FEWEST_VALUES_OF_A_NUMBER
+    if not categorical and (not strays or (varied and len(numbers) > strays)):
         return Column.of_numbers(name, _numbers(table, name)[rows], labels[rows])
-    return Column.of_categories(name, cells.iloc[rows])
+    _note_spellings(table.frame[name])
+    return Column.of_categories(name, table.frame[name].iloc[rows])
+
+
+def _note_spellings(cells: pd.Series) -> None:
+    spellings = pd.Series(cells.dropna().unique(), dtype=str)
+    alike = spellings[spellings.map(key).duplicated(keep=False)].sort_values(
+        key=lambda s: s.map(key)
+    )
+    if len(alike):
+        log.warning(f"{cells.name}: spellings such as {' and '.join(alike[:2])} count as one.")
 
 
 def _numbers(table: Table, name: str) -> Array:
-    cells, numbers = table.frame[name], table.numbers(name)
-    if (odd := cells.notna() & ~np.isfinite(numbers)).any():
+    if (strays := table.strays(name)).any():
+        cells = table.frame[name][strays]
         raise RlexpError(
-            f"{table.path}: {name} holds numbers, but also {cells[odd].iloc[0]} in row "
-            f"{odd.idxmax() + 1} of the data. Mend it, or train with that mark in "
+            f"{table.path}: {name} holds numbers, but also {cells.iloc[0]} in row "
+            f"{cells.index[0] + 1} of the data. Mend it, or train with that mark in "
             "environment.missing or the column in environment.categorical."
         )
-    return numbers
+    return table.numbers(name)
 
 
 def _class_weights(

@@ -47,6 +47,7 @@ class Acquisition(Environment):
         self.facts = _prepared[name] = _prepared.get(name) or prepare(self.source(), settings)
         self.shop = self.facts.shop
         self.spaces, self.own_time_limit = self.shop.spaces, self.shop.stop + 1
+        self.players: list[Policy] = []  # in a list, so that it is not saved as a part of this
         self.draws = Draws(self.copies)
         self.playing = np.zeros(self.copies, np.int64)  # which row
         self.turns = np.zeros((self.copies, self.shop.stop), np.int16)  # of each test, or 0
@@ -71,9 +72,9 @@ class Acquisition(Environment):
                 "The policy was trained on other rows or columns than these. To apply it to "
                 "another table, use rlexp predict."
             )
-        self.players = [policy]  # in a list, so that it is not saved as a part of this
+        self.players = [policy]
 
-    def fixed_episodes(self, purpose: Purpose) -> int:
+    def test_episodes(self, purpose: Purpose, asked: int) -> int:
         return len(self._rows_for(purpose))
 
     def reset(self, seeds: EpisodeSeeds, cap: int | None = None) -> None:

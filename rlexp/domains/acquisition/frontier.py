@@ -1,13 +1,14 @@
 """Accuracy against cost: a sweep's policies, beside fixed sets of tests and decision trees."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rlexp.core.errors import RlexpError
+from rlexp.core.settings import TARGET
 from rlexp.core.trees import Array
 from rlexp.domains.acquisition.datasets import Dataset, Rows
 from rlexp.domains.acquisition.networks import consult
@@ -20,16 +21,23 @@ from rlexp.experiment.folder import RunFolder
 from rlexp.experiment.policies import load_policy
 from rlexp.networks.policy import Policy
 
-_LEVERS = "environment.cost_weight", "environment.budget"
+log = logging.getLogger(__name__)
+_LEVERS, _SPLITS = ("cost_weight", "budget"), ("fold", "split_seed")
 _PURPOSE = "Cannot draw accuracy against cost"
 _MOST_TESTS, _DEEPEST_TREE = 15, 8
 _ROWS_FITTED, _ROWS_COMPARED = 20_000, 1000
 Point = tuple[str, str, float, float]
 
 
-def write_frontier(runs: pd.DataFrame, beside: Path, format: str) -> list[Path]:
-    """A figure and its table, in the folder of a report."""
-    points = frontier(runs)
+def write_frontier(folders: Iterable[str], beside: Path, format: str) -> list[Path]:
+    """A figure and its table, if these finished runs are a sweep of costs on one table."""
+    runs = pd.DataFrame(filter(None, map(_about, map(RunFolder, folders))))
+    if runs.empty or runs["levers"].nunique() < 2:
+        return []
+    if runs["problem"].nunique() > 1:
+        log.warning(f"{_PURPOSE}: the runs differ in their table or prices. Name fewer folders.")
+        return []
+    points = _points(runs)
     contents = {"csv": points.to_csv(index=False).encode()}
     contents[format] = accuracy_against_cost(points, format)
     for suffix, content in contents.items():
@@ -38,36 +46,40 @@ def write_frontier(runs: pd.DataFrame, beside: Path, format: str) -> list[Path]:
     return [beside / f"accuracy_against_cost.{suffix}" for suffix in contents]
 
 
-def frontier(runs: pd.DataFrame) -> pd.DataFrame:
-    """Each method's mean cost and accuracy on the test rows, for the runs that `load_runs` gives.
+def _about(run: RunFolder) -> dict[str, Any]:
+    config, result = run.read_config(), run.read_result()
+    task = config["environment"]
+    if not (result and task[TARGET].startswith(str(__package__))):
+        return {}
+    return result.test | {
+        "run": run,
+        "levers": " ".join(f"{key}={task[key]}" for key in _LEVERS if task[key] is not None),
+        "split": str([task[key] for key in _SPLITS]),
+        "problem": str(
+            {k: v for k, v in task.items() if k not in (*_LEVERS, *_SPLITS, "num_envs")}
+        ),
+    }
 
-    Seeds and folds are averaged. For the baselines, each fold is that of its most lavish run.
-    """
-    runs = runs[runs["status"] == "finished"].sort_values("test/cost", ascending=False)
-    differing = [key for key in runs if key.startswith("environment.") and key not in _LEVERS]
-    splits = ["environment.fold", "environment.split_seed"]
-    if others := [key for key in differing if key not in (*splits, "environment.num_envs")]:
-        raise RlexpError(f"{_PURPOSE}: the runs differ in {others[0]}.")
-    setting = _described(runs, [key for key in runs if key in _LEVERS or key.startswith("agent.")])
-    columns = setting, runs["test/cost"], runs["test/accuracy"]
+
+def _points(runs: pd.DataFrame) -> pd.DataFrame:
+    """Each method's mean cost and accuracy on the test rows, over seeds and splits."""
+    runs = runs.sort_values("cost", ascending=False)
+    columns = runs["levers"], runs["cost"], runs["accuracy"]
     points: list[Point] = [("rlexp", *point) for point in zip(*columns, strict=True)]
-    for folder in runs["folder"][~_described(runs, [k for k in splits if k in runs]).duplicated()]:
-        environment = amend(RunFolder(folder).read_config(), []).environment.build()
-        environment.meet(policy := load_policy(folder))
+    for run in runs.drop_duplicates("split")["run"]:  # the most lavish knows the most sets
+        environment = amend(run.read_config(), []).environment.build()
+        environment.meet(policy := load_policy(run.path))
         points += [*fixed_sets(environment.facts, policy), *trees(environment.facts)]
     table = pd.DataFrame(points, columns=["method", "setting", "cost", "accuracy"])
     return table.groupby(["method", "setting"], sort=False, as_index=False).mean()
-
-
-def _described(runs: pd.DataFrame, keys: list[str]) -> pd.Series:
-    return runs.apply(lambda run: " ".join(f"{key}={run[key]}" for key in keys), axis=1)
 
 
 def fixed_sets(data: Dataset, policy: Policy) -> Iterator[Point]:
     """Every row gets the same tests. They are added one by one: next is the one that gains the
     policy's classifier most for its price on the validation rows.
     """
-    shop, chosen = data.shop, []
+    shop = data.shop
+    chosen: list[int] = []
     values, labels = (
         data.validation.values[:_ROWS_COMPARED],
         data.validation.labels[:_ROWS_COMPARED],
@@ -86,7 +98,12 @@ def fixed_sets(data: Dataset, policy: Policy) -> Iterator[Point]:
         others = (test for test in range(shop.stop) if test not in chosen)
         chosen = max((shop.with_needs([*chosen, test]) for test in others), key=worth)
         accuracy = _best_classifier_accuracy(data, np.isin(shop.test_of, chosen))
-        yield "best fixed set", f"{len(chosen)} tests", shop.total(chosen), accuracy
+        yield (
+            "best fixed set",
+            f"{len(chosen)} tests",
+            shop.total(chosen, data.test.values),
+            accuracy,
+        )
 
 
 def _best_classifier_accuracy(data: Dataset, columns: Array) -> float:
@@ -117,10 +134,11 @@ def trees(data: Dataset) -> Iterator[Point]:
             max_depth=depth, random_state=0
         )
         tree.fit(inputs, data.training.labels[:_ROWS_FITTED])
-        _, examples, counts = np.unique(tree.apply(tested), return_index=True, return_counts=True)
-        paths = (path.indices[:-1] for path in tree.decision_path(tested[examples]))
-        tests = (shop.test_of[owners[tree.tree_.feature[nodes]]].tolist() for nodes in paths)
-        cost = np.average([shop.total(shop.with_needs(each)) for each in tests], weights=counts)
+        leaves, cost = tree.apply(tested), 0.0
+        for leaf, example in zip(*np.unique(leaves, return_index=True), strict=True):
+            nodes = tree.decision_path(tested[[example]]).indices[:-1]
+            tests = shop.with_needs(shop.test_of[owners[tree.tree_.feature[nodes]]].tolist())
+            cost += shop.total(tests, data.test.values[leaves == leaf]) * np.mean(leaves == leaf)
         yield "decision tree", f"depth {depth}", float(cost), tree.score(tested, data.test.labels)
 
 

@@ -11,17 +11,18 @@ import pandas as pd
 
 from rlexp.core.errors import RlexpError
 from rlexp.core.settings import Settings
-from rlexp.core.tables import Decimal, Table, key, read_table
+from rlexp.core.tables import GAPS, NO_NUMBER, Decimal, Table, key, read_table
 from rlexp.core.wording import listed
 
 log = logging.getLogger(__name__)
-_HEADINGS = {  # by how each may begin
-    "feature": "feature|test|name|column",
-    "discounted": "discount|group.(cost|price)",
-    "cost": "cost|price",
-    "group": "group",
-    "requires": "require|needs",
+_HEADINGS = {
+    "feature": r"(feature|test|name|column)s?([ _]name)?",
+    "cost": r"((full|unit)[ _])?(cost|price)s?",
+    "group": r"((discount|price)[ _])?group",
+    "discounted": r"discount(ed)?|(discount(ed)?|group)[ _](cost|price)",
+    "requires": r"require[sd]|needs",
 }
+_UNIT = r"( ?\(.*\)| in \w+|[ _](usd|eur|gbp|[$€£]))?"
 _WITHOUT_HEADER = "feature", "cost", "group", "discounted", "requires"
 
 
@@ -41,10 +42,13 @@ def read_prices(
     """In the order of the table's columns. Those without a price cannot be bought, and a price
     for one that is `left_out`, as the label is, counts for nothing.
     """
-    table = read_table(path, ["feature", "cost", "price"], decimal=decimal, as_text=["feature"])
+    table = read_table(path, ["feature", "cost", "price"], decimal=decimal, gaps=())
     headings, named = _headings(table), {key(column): column for column in columns}
     cells = {role: table.frame[column].tolist() for role, column in headings.items()}
     amounts = {role: table.numbers(headings[role]) for role in {"cost", "discounted"} & {*headings}}
+
+    def is_given(cell: object) -> bool:
+        return not pd.isna(cell) and (key(cell) in named or cell not in (*GAPS, *NO_NUMBER))
 
     def names(cell: object) -> list[str]:
         if pd.isna(cell):
@@ -59,17 +63,17 @@ def read_prices(
         return [named[key(part)] for part in parts]
 
     def amount(role: str, row: int) -> float:
-        if not 0 <= amounts[role][row] < np.inf:
+        if not 0 <= amounts[role][row] < np.inf or "%" in str(cells[role][row]):
             given = "blank" if pd.isna(cells[role][row]) else cells[role][row]
             raise RlexpError(
-                f"{path}: the {headings[role]} of {cells['feature'][row]} should be a number, 0 or "
+                f"{path}: the {headings[role]} of {cells['feature'][row]} should be a price, 0 or "
                 f"more, not {given}."
             )
         return float(amounts[role][row])
 
     offers = []
     for row, feature in enumerate(cells["feature"]):
-        given = {role: each[row] for role, each in cells.items() if not pd.isna(each[row])}
+        given = {role: each[row] for role, each in cells.items() if is_given(each[row])}
         if "feature" not in given:
             raise RlexpError(f"{path} has a price without a feature.")
         if key(feature) in map(key, left_out):
@@ -108,7 +112,14 @@ def _headings(table: Table) -> dict[str, str]:
     else:
         headings, others = {}, []
         for column in table.frame:
-            role = next((r for r, start in _HEADINGS.items() if re.match(start, key(column))), None)
+            role = next(
+                (
+                    r
+                    for r, form in _HEADINGS.items()
+                    if re.fullmatch(f"({form}){_UNIT}", key(column))
+                ),
+                None,
+            )
             if role is None or role in headings:
                 others.append(column)
             else:

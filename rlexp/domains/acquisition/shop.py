@@ -8,6 +8,7 @@ from gymnasium.spaces import Box, Dict, Discrete
 from rlexp.core.settings import Settings
 from rlexp.core.spaces import Spaces
 from rlexp.core.steps import MASK, Observation
+from rlexp.core.tables import Decimal
 from rlexp.core.trees import Array
 from rlexp.domains.acquisition.columns import Column
 from rlexp.domains.acquisition.prices import Offer
@@ -27,7 +28,8 @@ class Shop(Settings):
     budget: float | None
     header: list[str]  # of the training table, for tables that come without one
     label: str
-    missing: list[str]  # the user's own marks for a missing cell
+    gaps: list[str]  # its marks for a missing cell
+    decimal: Decimal | None
 
     @property
     def stop(self) -> int:
@@ -60,8 +62,9 @@ class Shop(Settings):
         needy = [test for test, offer in enumerate(offers) if offer.requires]
         members = [[offer.group == offers[test].group for test in grouped] for offer in offers]
         needs = [[name in offers[test].requires for test in needy] for name in names]
-        costs = np.array([[offer.cost, offer.discounted] for offer in offers]).T
-        return *costs, np.intp(grouped), np.float32(members), np.intp(needy), np.float32(needs)
+        full, discounted = np.array([[offer.cost, offer.discounted] for offer in offers]).T
+        groups = np.array(grouped, int), np.array(members, np.float32)
+        return full, discounted, *groups, np.array(needy, int), np.array(needs, np.float32)
 
     def costs(self, bought: Array) -> Array:
         """Of each test, for rows that say which have been bought."""
@@ -70,10 +73,17 @@ class Shop(Settings):
         costs[:, grouped] = np.where(bought @ members > 0, discounted[grouped], full[grouped])
         return costs
 
-    def total(self, tests: list[int]) -> float:
-        """Of buying these in turn."""
-        before = np.tri(len(tests), k=-1) @ np.eye(self.stop)[tests] > 0
-        return float(self.costs(before)[np.arange(len(tests)), tests].sum())
+    def total(self, tests: list[int], values: Array | None = None) -> float:
+        """Of buying these in turn; given rows, the mean of buying those that each row has."""
+        has = np.ones((1, self.stop), bool) if values is None else self._has(~np.isnan(values))
+        bought, spent = np.zeros_like(has), np.zeros(len(has))
+        for test in tests:
+            self.buy(np.where(has[:, test], test, self.stop), bought, spent)
+        return float(spent.mean())
+
+    def _has(self, present: Array) -> Array:
+        firsts = np.flatnonzero(np.diff(self.test_of, prepend=-1))
+        return np.logical_or.reduceat(present, firsts, axis=1)
 
     def with_needs(self, tests: list[int]) -> list[int]:
         """Each of these once, after the tests that it requires."""
@@ -89,8 +99,7 @@ class Shop(Settings):
         present, (*_, needy, needs) = ~np.isnan(values), self._terms
         known, costs = bought[:, self.test_of] & present, self.costs(bought)
         legal = np.ones((len(values), self.stop + 1), bool)
-        firsts = np.flatnonzero(np.diff(self.test_of, prepend=-1))
-        legal[:, :-1] = ~bought & np.logical_or.reduceat(present, firsts, axis=1)
+        legal[:, :-1] = ~bought & self._has(present)
         legal[:, needy] &= ~known @ needs == 0
         if self.budget is not None:
             legal[:, :-1] &= spent[:, None] + costs <= self.budget * (1 + _ROUNDING)

@@ -10,7 +10,7 @@ from pydantic import field_validator
 from rlexp.core.errors import RlexpError
 from rlexp.core.settings import Count, setting
 from rlexp.core.streams import random_stream
-from rlexp.core.tables import Decimal, Table, key, read_table
+from rlexp.core.tables import GAPS, LAST, Decimal, Table, key, read_table
 from rlexp.domains.acquisition.datasets import Name, Source, named_columns, with_names
 from rlexp.domains.acquisition.environment import Acquisition
 from rlexp.environments.extras import import_extra
@@ -54,21 +54,28 @@ class OwnTable(Acquisition):
         header = list(table.frame)
         wanted = header[-1] if settings.label in (None, "-1") else settings.label
         (label,) = named_columns(table, [wanted], "environment.label")
-        tests = settings.test_path and with_names(self._read(settings.test_path, header), header)
+        tests = settings.test_path and with_names(
+            self._read(settings.test_path, header, table.decimal), header
+        )
         return Source(
             table,
             label,
             test_table=tests or None,
             ignored=named_columns(table, settings.ignore, "environment.ignore"),
             categorical=named_columns(table, settings.categorical, "environment.categorical"),
-            missing=settings.missing,
+            gaps=[*GAPS, *settings.missing],
             decimal=settings.decimal,
         )
 
-    def _read(self, path: str, expected: list[str]) -> Table:
+    def _read(self, path: str, names: list[str], usual: Decimal | None = None) -> Table:
         settings = self.settings
-        layout = settings.header, settings.decimal, settings.missing
-        return read_table(Path(path).expanduser(), expected, *layout, as_text=settings.categorical)
+        texts = [
+            LAST if settings.label in (None, "-1") else str(settings.label),
+            *settings.categorical,
+        ]
+        texts += [str(n + 1) for n, name in enumerate(settings.columns) if name in texts]
+        layout = settings.header, settings.decimal, [*GAPS, *settings.missing]
+        return read_table(Path(path).expanduser(), names, *layout, texts, usual)
 
 
 class Cube(Acquisition):
@@ -92,7 +99,7 @@ class Cube(Acquisition):
         counts = self.settings.rows
         frame = cube(sum(counts), random_stream(self.settings.split_seed, "cube"))
         parts = np.split(np.arange(sum(counts)), np.cumsum(counts)[:2])
-        return Source(Table(Path("CUBE"), frame, True, "."), "class", parts=parts)
+        return Source(Table.of("CUBE", frame), "class", parts=parts)
 
 
 def cube(rows: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -115,4 +122,4 @@ class Bundled(Acquisition):
         datasets = import_extra("sklearn.datasets", f"Cannot load {name}")
         bunch = getattr(datasets, f"load_{name}")(as_frame=True)
         frame = bunch.data.assign(label=np.asarray(bunch.target_names)[bunch.target])
-        return Source(Table(Path(name), frame, True, "."), "label")
+        return Source(Table.of(name, frame), "label")

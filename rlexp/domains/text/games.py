@@ -1,25 +1,34 @@
 """What text games share: a text to read, and commands of a verb and an object."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from zlib import crc32
 
 import numpy as np
-from gymnasium.spaces import MultiDiscrete, Text
+from gymnasium.spaces import Text
 
+from rlexp.core.errors import RlexpError
 from rlexp.core.spaces import Spaces
+from rlexp.core.state import State
 from rlexp.core.steps import Observation
-from rlexp.core.trees import Array
+from rlexp.core.text import Commands
 from rlexp.environments.base import Environment
 
 
 class TextGame(Environment):
-    def offer(
-        self, verbs: Sequence[str], objects: Sequence[str], length: int, masked: bool
-    ) -> None:
-        self.verbs, self.objects = list(verbs), list(objects)
-        self.spaces = Spaces(Text(length), MultiDiscrete([len(verbs), len(objects)]), masked)
+    rules: bytes  # change if the game does
 
-    def describe(self, action: Array) -> str:
-        return f"{self.verbs[action[0]]} {self.objects[action[1]]}"
+    def offer(self, commands: Iterable[tuple[str, str]], length: int, masked: bool) -> None:
+        """Any verb of these commands goes with any of their objects."""
+        self.verbs, self.objects = (sorted(set(part)) for part in zip(*commands, strict=True))
+        self.spaces = Spaces(Text(length), Commands([self.verbs, self.objects]), masked)
+
+    def state_dict(self) -> State:
+        return super().state_dict() | {"checksum": crc32(self.rules)}
+
+    def load_state_dict(self, state: State) -> None:
+        if state["checksum"] != crc32(self.rules):
+            raise RlexpError("The game's file has changed, so the run cannot go on.")
+        super().load_state_dict(state)
 
     @staticmethod
     def as_observation(texts: Sequence[str]) -> Observation:

@@ -38,9 +38,9 @@ class Home(TextGame):
             raise RlexpError(
                 f"environment.quests={settings.quests}, but the world has {len(world.needs)} needs."
             )
-        verbs = dict.fromkeys([*(need.verb for need in world.needs), GO])
-        objects = dict.fromkeys([*DIRECTIONS, *(need.thing for need in world.needs)])
-        self.offer([*verbs], [*objects], len(world.longest_text), masked=False)
+        commands = [(GO, way) for way in DIRECTIONS] + [(n.verb, n.thing) for n in world.needs]
+        self.offer(commands, len(world.longest_text), masked=False)
+        self.rules = ascii(world).encode()
         self.own_time_limit = _STEPS_A_QUEST * settings.quests
 
         # A place is a room with a command, as one number.

@@ -1,5 +1,6 @@
 """Games of Microsoft's TextWorld, played through its own package."""
 
+import math
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from rlexp.core.errors import RlexpError
 from rlexp.core.settings import Count, setting
 from rlexp.core.state import State
 from rlexp.core.steps import MASK, Observation
+from rlexp.core.streams import Purpose
 from rlexp.core.text import MOST_WORDS
 from rlexp.core.trees import Array
 from rlexp.domains.text.games import TextGame
@@ -25,7 +27,7 @@ _GENERATED_BY = "rooms", "objects", "quest_length", "game_seed"
 
 
 class TextWorld(TextGame):
-    """It shows the objective, the room and the inventory, and pays the points that a step scores.
+    """It shows the objective, the room, the inventory and what was just examined.
 
     A command's object is all that follows its verb, such as "key from chest". The mask allows the
     verbs and the objects of the commands that the game would accept; other pairings pass the turn.
@@ -33,11 +35,11 @@ class TextWorld(TextGame):
 
     class Settings(TextGame.Settings):
         games: list[str] = setting(
-            [], "`.z8` files from tw-make, of which each episode plays one; else one is generated"
+            [], "`.z8` files from tw-make, which the episodes play in turn; else one is generated"
         )
-        rooms: Count = setting(3, "in the generated game", gt=0, le=100)
-        objects: Count = setting(6, "in it, at the least", ge=0, le=100)
-        quest_length: Count = setting(3, "the commands that win it", gt=0, le=100)
+        rooms: Count = setting(5, "in the generated game", gt=0, le=100)
+        objects: Count = setting(10, "in it, at the least", ge=0, le=100)
+        quest_length: Count = setting(4, "the commands that win it", gt=0, le=100)
         game_seed: Count = setting(0, "picks it; the run's seed does not", ge=0, lt=2**32)
 
         @field_validator("games", mode="before")
@@ -61,8 +63,8 @@ class TextWorld(TextGame):
         self.files = [Path(game).expanduser() for game in settings.games]
         self.files = self.files or [self._generate(**recipe)]
         commands = {command for file in self.files for command in self._commands_of(file)}
-        verbs, objects = (sorted(set(part)) for part in zip(*_split(commands), strict=True))
-        self.offer(verbs, objects, MOST_WORDS, masked=True)
+        self.offer(_split(commands), MOST_WORDS, masked=True)
+        self.rules = ascii(sorted(commands)).encode()
         self.own_time_limit = _TIME_LIMIT
 
         self.playing = np.full(self.copies, -1)  # which game
@@ -71,14 +73,14 @@ class TextWorld(TextGame):
         self.states: list[Any] = [None] * self.copies
 
     def begin(self, copies: Array, seeds: list[int]) -> Observation:
-        for copy, seed in zip(copies.tolist(), seeds, strict=True):
-            self._start_game(copy, seed % len(self.files))
+        for copy in copies.tolist():
+            self._start_game(copy, self.numbers[copy] % len(self.files))
         return self._observe(copies)
 
     def advance(self, actions: Array) -> Outcome:
         before = np.array([state["score"] for state in self.states], float)
         for copy, action in enumerate(actions):
-            self._type(copy, self.describe(action))
+            self._type(copy, self.spaces.actions.spell(action))
         reward = np.array([state["score"] for state in self.states]) - before
         over = np.array([state["won"] or state["lost"] for state in self.states], bool)
         return self._observe(np.arange(self.copies)), reward, over, np.zeros_like(over)
@@ -86,12 +88,17 @@ class TextWorld(TextGame):
     def measures(self, copy: int) -> dict[str, float]:
         return {"success": float(self.states[copy]["won"])}
 
+    def test_episodes(self, purpose: Purpose, asked: int) -> int:
+        return math.ceil(asked / len(self.files)) * len(self.files)
+
     def load_state_dict(self, state: State) -> None:
-        for copy, (game, typed) in enumerate(zip(state["playing"], state["commands"], strict=True)):
+        super().load_state_dict(state)
+        episodes = list(zip(self.playing.tolist(), self.commands, strict=True))
+        self.playing[:] = -1
+        for copy, (game, typed) in enumerate(episodes):
             self._start_game(copy, game)
             for command in typed:
                 self._type(copy, command)
-        super().load_state_dict(state)
 
     def close(self) -> None:
         for player in filter(None, self.players):
@@ -118,7 +125,10 @@ class TextWorld(TextGame):
         texts, masks = [], []
         for copy in copies.tolist():
             state = self.states[copy]
-            texts.append(" ".join(word for key in _SHOWN for word in (state[key] or "").split()))
+            # Other replies only repeat what the room and the inventory show.
+            examined = "".join(self.commands[copy][-1:]).startswith("examine ")
+            shown = [state[key] or "" for key in (*_SHOWN, *["feedback"] * examined)]
+            texts.append(" ".join(" ".join(shown).split()))
             accepted = _split(state["admissible_commands"])
             verbs, objects = {verb for verb, _ in accepted}, {rest for _, rest in accepted}
             legal = [verb in verbs for verb in self.verbs] + [o in objects for o in self.objects]
@@ -132,6 +142,9 @@ class TextWorld(TextGame):
                 f"environment.games: {file} should be a .z8 file from tw-make, with its .json "
                 "file beside it."
             )
+        story = file.read_bytes()  # the interpreter would end the process
+        if story[:1] != b"\x08" or not 64 <= 8 * int.from_bytes(story[26:28]) <= len(story):
+            raise RlexpError(f"{file} is cut off, or is no story file.")
         try:
             return self.textworld.Game.load(str(about)).possible_admissible_commands
         except Exception as error:  # a damaged file fails in many ways

@@ -119,8 +119,10 @@ def _descriptions(value: Any, room: str) -> list[str]:
     texts = value if isinstance(value, list) else [value]
     if not all(isinstance(text, str) for text in texts):
         raise ValueError(f"a description of {room} is not text. If it holds a colon, quote it")
-    if not (texts := [" ".join(text.split()) for text in texts if text.strip()]):
+    if not (texts := [" ".join(text.split()) for text in texts if text.strip() not in _GAPS]):
         raise ValueError(f"the room {room} has no description")
+    if joined := next((text for text in texts if re.search(r"[.!?] - [A-Z]", text)), None):
+        raise ValueError(f"the descriptions of {room} should be indented alike, at: {joined}")
     return texts
 
 
@@ -130,8 +132,10 @@ def _needs(value: Any, number: int, room: str) -> list[Need]:
     needs = []
     for name, command in value.items():
         verb, _, thing = _name(command).partition(" ") if isinstance(command, str) else [""] * 3
-        if not (name and thing):
-            raise ValueError(f"the need {name} in {room} should have a verb and a thing: eat apple")
+        if not (name and thing) or "," in thing:
+            raise ValueError(
+                f"the need {name} in {room} should have one verb and one thing: eat apple"
+            )
         if verb == GO and thing in DIRECTIONS:
             raise ValueError(f"the need {name} in {room} has a command that is kept for moving")
         needs.append(Need(name, number, verb, thing))
@@ -144,13 +148,15 @@ def _pattern(value: Any, needs: int) -> str:
         raise ValueError(f"the quest has {{{min(unknown)}}}, but knows {{need}} and {{denied}}")
     if "need" not in slots:
         raise ValueError("the quest should be a sentence with {need} in it")
+    if {"{", "}"} & {*_SLOT.sub("", value)}:
+        raise ValueError("the quest has a brace too many or too few")
     if not len(slots) <= needs <= _MOST_NEEDS:
         raise ValueError(f"this quest needs {len(slots)} to {_MOST_NEEDS:,} needs, not {needs:,}")
     return " ".join(value.split())
 
 
 def _doors(layout: Any, rooms: list[str], where: str) -> list[dict[str, int]]:
-    rows = layout if isinstance(layout, list | tuple) else [None]
+    rows: Any = layout if isinstance(layout, list | tuple) else [None]
     if not all(isinstance(row, list | tuple) for row in rows):
         raise ValueError(f"{where} should be a list of rows, each like [hall, kitchen]")
     cells = {
