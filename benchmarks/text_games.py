@@ -17,10 +17,14 @@ REARRANGED = "environment=home_rearranged"
 
 def steps_to_solve(folder: Path, seed: int, *overrides: str) -> float:
     """Heatup included. Tests come every 500 steps."""
-    stopping = f"schedule.stop_at={SOLVED}", "schedule.test_every=500"
+    stopping = (
+        f"schedule.stop_at={SOLVED}",
+        "schedule.test_every=500",
+        "schedule.test_episodes=1000",
+    )
     own = f"seed={seed}", f"hydra.run.dir={folder}", "threads=1", "tensorboard.word_map=false"
     result = rlexp.train("home_lstm_dqn", [*overrides, *stopping, *own], quiet=True)
-    return result.env_steps if result.test["return"] >= SOLVED - 0.01 else math.inf
+    return result.env_steps if result.test["return"] >= SOLVED else math.inf
 
 
 def main() -> None:

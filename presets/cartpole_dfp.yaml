@@ -12,11 +12,9 @@ agent:
   horizons: [4, 8, 16, 32, 64, 128]
   train_every: 32
   gradient_steps: 4
-exploration:
-  epsilon: {start: 1, end: 0.05, over: 0.05}
 schedule:
   heatup: 200
-  train: 30k
+  train: 15k
   test_episodes: 30
 expect:
   return: 475

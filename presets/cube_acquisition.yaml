@@ -5,9 +5,9 @@ defaults:
   - _self_
 
 agent:
-  foresight: 0.3
+  foresight: 0.45
 schedule:
-  train: 2M
+  train: 1.5M
 expect:
   accuracy: 0.875
   return: -0.56

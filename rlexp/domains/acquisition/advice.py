@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rlexp.core.cells import Decimal, key
 from rlexp.core.errors import RlexpError
 from rlexp.core.spreadsheets import as_text
-from rlexp.core.tables import Decimal, Table, key, read_table
+from rlexp.core.tables import Table, read_table
 from rlexp.core.trees import Array
 from rlexp.domains.acquisition.datasets import scale, with_names
 from rlexp.domains.acquisition.networks import Diagnostician, consult

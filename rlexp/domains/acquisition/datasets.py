@@ -13,10 +13,11 @@ import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
+from rlexp.core.cells import Decimal, key
 from rlexp.core.errors import RlexpError
 from rlexp.core.settings import Count, Settings, setting
 from rlexp.core.streams import random_stream
-from rlexp.core.tables import GAPS, Decimal, Table, key
+from rlexp.core.tables import GAPS, Table
 from rlexp.core.trees import Array
 from rlexp.core.wording import counted, listed
 from rlexp.domains.acquisition.columns import Column
@@ -302,12 +303,12 @@ def _class_weights(
 
 
 def _cost_weight(given: float | None, offers: list[Offer], shares: Array) -> float:
-    """By default, a full order costs three quarters of what knowing the label is worth."""
+    """By default, a full order costs four fifths of what knowing the label is worth."""
     if given is not None:
         return given
     full_order = np.mean([o.cost for o in offers]) * min(len(offers), _TESTS_IN_A_FULL_ORDER)
     entropy = -shares[shares > 0] @ np.log(shares[shares > 0])
-    return float(0.75 * entropy / full_order) if full_order else 0.0
+    return float(0.8 * entropy / full_order) if full_order else 0.0
 
 
 def named_columns(table: Table, names: Sequence[str], setting_name: str) -> list[str]:

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from pydantic import field_validator
 
+from rlexp.core.cells import Decimal, key
 from rlexp.core.errors import RlexpError
 from rlexp.core.settings import Count, setting
 from rlexp.core.streams import random_stream
-from rlexp.core.tables import GAPS, LAST, Decimal, Table, key, read_table
+from rlexp.core.tables import GAPS, LAST, Table, read_table
 from rlexp.domains.acquisition.datasets import Name, Source, named_columns, with_names
 from rlexp.domains.acquisition.environment import Acquisition
 from rlexp.environments.extras import import_extra
