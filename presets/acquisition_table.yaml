@@ -10,3 +10,4 @@ exploration:
   epsilon: {start: 1, end: 0.1, over: 0.3}
 schedule:
   train: 400k
+  test_every: 100k

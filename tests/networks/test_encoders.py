@@ -10,6 +10,7 @@ from rlexp.core.settings import Part
 from rlexp.core.spaces import Spaces
 from rlexp.core.trees import map_leaves
 from rlexp.networks.encoders import Encoder, UserEncoder, feature_width
+from rlexp.networks.text import TextSettings
 
 
 def pixels(*shape):
@@ -22,7 +23,7 @@ def encode(space, raw, kind=Encoder, *arguments):
     batch = spaces.blank_observation(1)
     spaces.write_observation(batch, 0, raw)
     torch.manual_seed(0)
-    encoder = kind(spaces, *arguments)
+    encoder = kind(spaces, *arguments or [TextSettings()])
     return encoder, encoder(map_leaves(torch.from_numpy, batch))[0]
 
 

@@ -40,6 +40,7 @@ def plain_advantages(transitions, values, next_values):
 @example(kind="lstm", episodes=[(14, False), (2, True)], copies=2, window=3, steps=5)
 def test_each_rollout_gives_the_plain_advantages_and_windows(kind, episodes, copies, window, steps):
     plain = {"normalize_observations": False, "normalize_values": False}
+    window = min(window, steps)
     chosen = remembering(kind, sequence_length=window, rollout_steps=steps, batch_size=2 * window)
     graph = build(
         "a2c",

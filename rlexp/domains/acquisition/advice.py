@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rlexp.core.cells import Decimal, key
+from rlexp.core.cells import Decimal, is_number, key
 from rlexp.core.errors import RlexpError
 from rlexp.core.spreadsheets import as_text
 from rlexp.core.tables import Table, read_table
@@ -136,7 +136,12 @@ def _as_table(name: str, frame: pd.DataFrame, shop: Shop, decimal: Decimal | Non
     return replace(Table.of(name, frame, shop.gaps), decimal=decimal or shop.decimal)
 
 
+def _guarded(cell: str) -> str:
+    """A class called -1 is no formula."""
+    return cell if is_number(cell) else as_text(cell)
+
+
 def as_csv(results: pd.DataFrame) -> str:
-    texts = {name: results[name].map(as_text) for name in ("prediction", "acquired")}
+    texts = {name: results[name].map(_guarded) for name in ("prediction", "acquired")}
     rounded = results.round({"probability": 6}).assign(**texts)
     return rounded.to_csv(index=False, float_format="%.12g", lineterminator="\n")
