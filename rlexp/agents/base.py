@@ -57,7 +57,7 @@ class Agent(Stateful, ABC):
         self, settings: Settings, context: Context, memory: Memory, exploration: Exploration
     ) -> None:
         self.settings = settings
-        self.history = history = memory.history
+        history = memory.history
         self.spaces = history.spaces if history else context.spaces.numbered  # as networks see them
         self.copies, self.facts = context.copies, context.facts
         self.memory = memory
@@ -69,7 +69,7 @@ class Agent(Stateful, ABC):
         self.reward_filter = RewardFilter(settings, context.copies, settings.gamma(1))
         self.policy = Policy(context.spaces, settings, self.head(), self.layout(), history)
         self.recall = Recall.blank(self.network.encoder, context.copies)
-        self.past = Recall(history.blank_past(context.copies) if history else {})
+        self.past_frames = Recall(history.blank_past(context.copies) if history else {})
 
         blank = self.spaces.blank_observation(context.copies)
         with torch.no_grad():
@@ -145,8 +145,9 @@ class Agent(Stateful, ABC):
             )
         if self.settings.normalize_observations:
             self.policy.normalizer.observe(self._seen(transition.observation))
-        if self.history and (phase is RunPhase.TRAIN or self.stores_heatup):
-            self.past |= self.history.after(transition.observation, transition.action, self.past)
+        stored, past = phase is RunPhase.TRAIN or self.stores_heatup, self.past_frames
+        if stored and (history := self.policy.history):
+            past |= history.after(transition.observation, transition.action, past)
         if self.notes:
             transition = transition._replace(extras=transition.extras | self.notes)
         if phase is RunPhase.TRAIN:
@@ -157,9 +158,9 @@ class Agent(Stateful, ABC):
                 weight = self.exploration.settings.novelty(self.progress)
                 bonus = weight * self.novelty_step.by_row["novelty"]
                 transition = transition._replace(reward=transition.reward + bonus)
-        self.past.forget(transition)
+        past.forget(transition)
         self.reward_filter.observe(transition)
-        if phase is RunPhase.TRAIN or self.stores_heatup:
+        if stored:
             self.store(transition)
 
     def store(self, transition: Transition) -> None:
@@ -169,7 +170,7 @@ class Agent(Stateful, ABC):
         """The episodes in progress have been given up."""
         self.memory.cut_episodes()
         self.recall.forget()
-        self.past.forget()
+        self.past_frames.forget()
 
     def make_update(self, method: Callable[..., Named], *examples: Tree) -> Update:
         return Update(method, self._set_training, *examples)
@@ -230,7 +231,8 @@ class Agent(Stateful, ABC):
         return ", ".join(f"agent.{name}={json.dumps(values[name])}" for name in changed)
 
     def _seen(self, frame: Observation) -> Observation:
-        return self.history.seen(frame, self.past) if self.history else frame
+        history = self.policy.history
+        return history.seen(frame, self.past_frames) if history else frame
 
     def _explore(self, observation: Observation, noise: Tree) -> Named:
         distribution, remembered = self.distribution(observation)

@@ -3,9 +3,9 @@
 import csv
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -18,6 +18,7 @@ from rlexp.core.cells import NO_NUMBER, Decimal, decimal_mark, key, read_number
 from rlexp.core.errors import RlexpError
 from rlexp.core.table_layout import check_widths, find_layout, split_rows
 from rlexp.core.trees import Array
+from rlexp.core.wording import counted, listed
 
 GAPS = ("?", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
 LAST = ""  # stands for the last column's name
@@ -108,6 +109,21 @@ def read_table(
         kept.append(len(kept))  # blank in the sample, but not further down
     frame = _tidy(frame[kept].set_axis([titles[place] for place in kept], axis=1), gaps)
     return Table(path, frame, bool(names), decimal, 0 if names else width - len(kept))
+
+
+def with_names(table: Table, *headers: Sequence[str]) -> Table:
+    """A table without a header takes one of these that fits its width."""
+    if table.has_header:
+        return table
+    width = table.frame.shape[1]
+    fitting = [list(header) for header in headers if 0 <= len(header) - width <= table.spare]
+    if len({tuple(header[:width]) for header in fitting}) != 1:
+        raise RlexpError(
+            f"{table.path} has no header, and its {counted(width, 'column')} do not show which is "
+            f"which of these {len(headers[0])}: {listed(headers[0])}. Give it a header."
+        )
+    frame = table.frame.set_axis(fitting[0][:width], axis=1).reindex(columns=fitting[0])
+    return replace(table, frame=frame)
 
 
 @contextmanager

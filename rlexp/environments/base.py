@@ -68,7 +68,7 @@ class Environment(Stateful, ABC):
         """Scores, besides return and length, of the episode that this copy has just ended."""
         return {}
 
-    def extras(self) -> dict[str, Array]:
+    def learner_extras(self) -> dict[str, Array]:
         """What the learner, but never the policy, may know of each copy's present step."""
         return {}
 
@@ -79,11 +79,11 @@ class Environment(Stateful, ABC):
         """Another number, if a test is a pass over fixed cases."""
         return asked
 
-    def overall(self) -> dict[str, float]:
+    def test_scores(self) -> dict[str, float]:
         """Scores of the latest test that are no means over its episodes."""
         return {}
 
-    def pictures(self) -> dict[str, bytes]:
+    def test_pictures(self) -> dict[str, bytes]:
         """Of the latest test, as PNG files."""
         return {}
 
@@ -112,7 +112,7 @@ class Environment(Stateful, ABC):
 
     def step(self, action: Array) -> tuple[Transition, list[Episode]]:
         """Apply actions on the agent's scale. Also returns the episodes that ended."""
-        extras = self.extras()
+        extras = self.learner_extras()
         following, reward, terminated, truncated = self.advance(self.spaces.actions.decode(action))
         following = {key: following[key] for key in self.observation}  # steps rely on the order
         terminated, truncated = np.asarray(terminated, bool), np.asarray(truncated, bool)

@@ -122,7 +122,7 @@ def evaluate(
             with GlobalRandom().seeded(seed, "evaluation globals"):
                 film(config, policy, sample, mp4)
         played = by_measure(tester.play(policy, episodes, Purpose.EVALUATION, sample))
-        overall = tester.environment.overall()
+        overall = tester.environment.test_scores()
         told = transcribe(tester, policy, transcripts, Purpose.EVALUATION, sample) or None
 
     measures = {key: Estimate.of(values, key == "length") for key, values in played.items()}

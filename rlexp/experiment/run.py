@@ -206,7 +206,7 @@ class _Run:
             episodes = graph.tester.play(
                 policy, count, Purpose.FINAL_TEST, give_up=lambda: graph.interrupted
             )
-            overall = graph.tester.environment.overall() if episodes else {}
+            overall = graph.tester.environment.test_scores() if episodes else {}
             return episodes, mean_measures(episodes) | overall
 
         last_episodes, last_means = best_episodes, means = play()
@@ -217,7 +217,7 @@ class _Run:
             policy.load_state_dict(best.weights)
             best_episodes, means = play()
         if not graph.interrupted:
-            for name, png in graph.tester.environment.pictures().items():
+            for name, png in graph.tester.environment.test_pictures().items():
                 self.folder.write(f"{name}.png", png)
                 graph.signals.show(media.picture_file(f"final/{name}", png))
             if schedule.best_by in means:

@@ -166,3 +166,14 @@ def test_cube_has_its_bits_where_the_spec_puts_them():
     np.testing.assert_allclose(sixes.mean(), [0.5] * 6 + [0, 1, 1] + [0.5] * 11, atol=0.02)
     np.testing.assert_allclose(sixes.std()[5:8], [12**-0.5, 0.3, 0.3], atol=0.008)
     assert sixes["x6"].min() < -0.5 and len(sixes) == pytest.approx(5000, abs=200)
+
+
+def test_cubes_exact_posterior_reaches_the_published_ceiling():
+    frame = cube(60_000, np.random.default_rng(1))
+    values, scores = frame.to_numpy(), []
+    for label in range(8):
+        own, bits = values[:, label : label + 3], [label & 1, label >> 1 & 1, label >> 2]
+        others = np.delete(values[:, :20], range(label, label + 3), 1)
+        possible = ((others >= 0) & (others <= 1)).all(1)
+        scores.append(np.where(possible, -np.square(own - bits).sum(1), -np.inf))
+    assert (np.argmax(scores, 0) == frame["class"]).mean() == pytest.approx(0.889, abs=0.005)

@@ -120,7 +120,7 @@ def test_a_test_visits_each_row_once_and_its_auc_is_scikit_learns(copies):
     found = [episode.measures["return"] + 0.002 * episode.measures["cost"] for episode in episodes]
     np.testing.assert_allclose(found, log_probs[np.arange(45), labels], rtol=1e-5)
     auc = roc_auc_score(labels, np.exp(log_probs), multi_class="ovr")
-    assert environment.overall() == {"auc": pytest.approx(auc)}
+    assert environment.test_scores() == {"auc": pytest.approx(auc)}
 
 
 @torch.no_grad()

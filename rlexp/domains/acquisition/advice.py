@@ -11,9 +11,9 @@ import pandas as pd
 from rlexp.core.cells import Decimal, is_number, key
 from rlexp.core.errors import RlexpError
 from rlexp.core.spreadsheets import as_text
-from rlexp.core.tables import Table, read_table
+from rlexp.core.tables import Table, read_table, with_names
 from rlexp.core.trees import Array
-from rlexp.domains.acquisition.datasets import scale, with_names
+from rlexp.domains.acquisition.features import scale
 from rlexp.domains.acquisition.networks import Diagnostician, consult
 from rlexp.domains.acquisition.prices import no_column
 from rlexp.domains.acquisition.shop import Shop

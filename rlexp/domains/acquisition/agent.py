@@ -52,7 +52,7 @@ class Acquirer(OffPolicyAgent):
 
     def head(self) -> None:
         self.require(isinstance(self.facts, Dataset), "a table: environment=table, cube or sklearn")
-        self.require(not self.history, "only what has been bought so far: memory=replay")
+        self.require(not self.memory.history, "only what has been bought so far: memory=replay")
         self.require(not self.exploration.layer_noise, "no noisy layers")
         self.require(not self.exploration.seeks_novelty, "no exploration.novelty")
         self.refuse_changes(

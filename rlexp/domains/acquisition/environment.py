@@ -94,7 +94,7 @@ class Acquisition(Environment):
         self.turns[copies] = self.spent[copies] = 0
         return self._observe(copies)
 
-    def extras(self) -> dict[str, Array]:
+    def learner_extras(self) -> dict[str, Array]:
         return {LABEL: self.rows.labels[self.playing]}
 
     def advance(self, actions: Array) -> Outcome:
@@ -120,7 +120,7 @@ class Acquisition(Environment):
             "features": float(self.lengths[copy] - 1),
         }
 
-    def overall(self) -> dict[str, float]:
+    def test_scores(self) -> dict[str, float]:
         """The area under the ROC curve: each class against the rest, averaged."""
         labels, areas = self.rows.labels, []
         for label in np.unique(labels) if labels.min() < labels.max() else ():
@@ -128,7 +128,7 @@ class Acquisition(Environment):
             areas.append((ranks.mean() - (len(ranks) + 1) / 2) / (len(labels) - len(ranks)))
         return {"auc": float(np.mean(areas))} if areas else {}
 
-    def pictures(self) -> dict[str, bytes]:
+    def test_pictures(self) -> dict[str, bytes]:
         from rlexp.domains.acquisition.pictures import purchases
 
         return {"purchases": purchases(self.players[0], self.rows, self.final_turns)}

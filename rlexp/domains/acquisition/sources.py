@@ -11,8 +11,8 @@ from rlexp.core.cells import Decimal, key
 from rlexp.core.errors import RlexpError
 from rlexp.core.settings import Count, setting
 from rlexp.core.streams import random_stream
-from rlexp.core.tables import GAPS, LAST, Table, read_table
-from rlexp.domains.acquisition.datasets import Name, Source, named_columns, with_names
+from rlexp.core.tables import GAPS, LAST, Table, read_table, with_names
+from rlexp.domains.acquisition.datasets import Name, Source, named_columns
 from rlexp.domains.acquisition.environment import Acquisition
 from rlexp.environments.extras import import_extra
 
