@@ -4,19 +4,26 @@ import warnings
 
 import numpy as np
 
-from rlexp.core.trees import Array
+from rlexp.core.trees import Array, split
+from rlexp.learning.step import run_eagerly
 from rlexp.networks.encoders import Encoder
 from rlexp.networks.policy import Policy
 from rlexp.networks.text import BagOfBigrams, Reader
 
-_MOST_WORDS, _LONGEST_LABEL = 150, 24
+_MOST_WORDS, _LONGEST_LABEL, _WORDS_AT_ONCE = 150, 24, 512
 
 
 def draw_words(policy: Policy) -> dict[str, Array]:
-    """Pixels for each text of the observation that has a vector for each word."""
+    """Pixels for each text of the observation that has a vector for each word.
+
+    It is that of the word read alone, which shows more than an LSTM's mostly random inputs do.
+    """
     known = list(policy.vocabulary.numbers) if policy.vocabulary else []
+    alone = split(np.arange(1, len(known) + 1)[:, None], _WORDS_AT_ONCE)
     return {
-        key: _draw(known, branch.vectors.weight[1 : len(known) + 1].numpy(force=True))
+        key: _draw(
+            known, np.concatenate([run_eagerly(branch, policy.device, some) for some in alone])
+        )
         for encoder in policy.modules()
         if isinstance(encoder, Encoder) and len(known) > 2
         for key, branch in zip(encoder.keys, encoder.branches, strict=True)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from rlexp.core.settings import TARGET
 from rlexp.core.trees import Array
+from rlexp.core.wording import counted
 from rlexp.domains.acquisition.datasets import Dataset, Rows
 from rlexp.domains.acquisition.networks import consult
 from rlexp.domains.acquisition.pictures import accuracy_against_cost
@@ -19,6 +20,7 @@ from rlexp.experiment.composing import amend
 from rlexp.experiment.files import replacing
 from rlexp.experiment.folder import RunFolder
 from rlexp.experiment.policies import load_policy
+from rlexp.experiment.runtime import repeatable_torch
 from rlexp.networks.policy import Policy
 
 log = logging.getLogger(__name__)
@@ -37,8 +39,11 @@ def write_frontier(folders: Iterable[str], beside: Path, format: str) -> list[Pa
     if runs["problem"].nunique() > 1:
         log.warning(f"{_PURPOSE}: the runs differ in their table or prices. Name fewer folders.")
         return []
-    points = _points(runs)
-    contents = {"csv": points.to_csv(index=False).encode()}
+    import_extra("sklearn.ensemble", _PURPOSE)  # first, so that its threads can be limited
+    # On a busy machine, threads that wait for each other make these small fits many times slower.
+    with repeatable_torch(), import_extra("threadpoolctl", _PURPOSE).threadpool_limits(1):
+        points = _points(runs)
+    contents = {"csv": points.to_csv(index=False, float_format="%.6g").encode()}
     contents[format] = accuracy_against_cost(points, format)
     for suffix, content in contents.items():
         with replacing(beside / f"accuracy_against_cost.{suffix}") as file:
@@ -100,7 +105,7 @@ def fixed_sets(data: Dataset, policy: Policy) -> Iterator[Point]:
         accuracy = _best_classifier_accuracy(data, np.isin(shop.test_of, chosen))
         yield (
             "best fixed set",
-            f"{len(chosen)} tests",
+            counted(len(chosen), "test"),
             shop.total(chosen, data.test.values),
             accuracy,
         )

@@ -24,7 +24,8 @@ def purchases(policy: Policy, rows: Rows, turns: Array) -> bytes:
     shares = (turns > 0).mean(0)
     shown = np.lexsort((turns.sum(0), -shares))[:_MOST_TESTS]
     last = int(np.clip(turns.max(), 1, _MOST_TURNS))
-    by_turn = [(turns[:, shown].clip(max=last) == turn + 1).mean(0) for turn in range(last)]
+    places = turns[:, shown, None].clip(max=last) == np.arange(1, last + 1)
+    by_turn = places.sum(0) / places.sum((0, 2))[:, None].clip(1)
     attends = isinstance(network.encoder, Attention)
 
     with styled(), warnings.catch_warnings(action="ignore"):  # of letters that the font lacks
@@ -35,11 +36,11 @@ def purchases(policy: Policy, rows: Rows, turns: Array) -> bytes:
         often.set(xlabel="test rows that buy it", xlim=(0, 1))
         often.xaxis.set_major_formatter(PercentFormatter(1))
         extent = 0.5, last + 0.5, len(shown) - 0.5, -0.5
-        grid = when.imshow(np.transpose(by_turn), "Blues", aspect="auto", extent=extent, vmin=0)
+        grid = when.imshow(by_turn, "Blues", aspect="auto", extent=extent, vmin=0)
         when.set_xlabel("its place in the order" + f" ({last} or later)" * int(turns.max() > last))
         when.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         when.grid(False)
-        figure.colorbar(grid, format=PercentFormatter(1))
+        figure.colorbar(grid, format=PercentFormatter(1), label="of its purchases")
         for axes in others:
             axes.barh(range(len(shown)), _attention(policy, rows, turns)[shown], color=COLORS[1])
             axes.set_xlabel("attention, when bought")
@@ -63,5 +64,5 @@ def accuracy_against_cost(points: pd.DataFrame, format: str) -> bytes:
             axes.plot(own["cost"], own["accuracy"], "o-", color=color, label=method, markersize=4)
         axes.set(xlabel="mean cost of a test row", ylabel="accuracy on the test rows")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.legend()
+        axes.legend(loc="lower right")
         return as_file(figure, format)
