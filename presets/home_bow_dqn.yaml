@@ -5,3 +5,4 @@ agent:
   text_encoder: words
 expect:
   success: 0.45
+  return: 0.3
