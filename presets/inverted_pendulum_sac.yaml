@@ -10,12 +10,16 @@ agent:
   lr: 2e-3
   hidden: [64, 64]
   batch_size: 128
-  n_step: 5
+  normalize_observations: true
+  gamma: 0.98
+  n_step: 3
   tau: 0.02
 memory:
   capacity: 100k
 schedule:
-  train: 8k
-  test_episodes: 5
+  train: 25k
+  test_every: 1000
+  test_episodes: 10
+  stop_at: 1000
 expect:
   return: 950
