@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import rlexp
 from rlexp.experiment.checkpoints import FORMAT
@@ -26,6 +27,14 @@ RUNS = {
     "recurrent_rainbow": (
         "environment=cartpole agent=rainbow agent.atoms=5 agent.recurrent=lstm "
         "agent.recurrent_size=4 agent.sequence_length=4 memory.capacity=150 schedule.heatup=40"
+    ),
+    "home_history": (
+        "environment=home agent=dqn agent.text_size=4 agent.vocabulary=80 memory=history "
+        "memory.with_actions=true memory.positive_share=0.25 memory.capacity=150 schedule.heatup=40"
+    ),
+    "cube_acquisition": (
+        "environment=cube environment.rows=[40,5,5] agent=acquisition memory.capacity=50 "
+        "schedule.heatup=40"
     ),
     "curious_ensemble": (
         "environment=cartpole agent=bootstrapped_dqn agent.members=2 exploration.novelty=0.1 "
@@ -43,7 +52,14 @@ class InterruptHalfway(rlexp.Callback):
 def actions(folder):
     """What the run's policy does on some fixed observations."""
     policy = rlexp.load_policy(folder)
-    return [int(policy.act(row)) for row in np.sin(np.arange(160.0) ** 2).reshape(-1, 4)]
+    numbers = np.sin(np.arange(160.0) ** 2)
+    if policy.spaces.texts:
+        words = np.take(list(policy.vocabulary.numbers), (numbers * 20).astype(int))
+        return [policy.spell(policy.act(" ".join(row))) for row in words.reshape(-1, 8)]
+    if policy.spaces.masked:
+        rows = pd.DataFrame(numbers.reshape(-1, 20)).add_prefix("x")
+        return rlexp.predict(folder, rows)[["prediction", "acquired"]].to_numpy().tolist()
+    return [int(policy.act(row)) for row in numbers.reshape(-1, 4)]
 
 
 def make(name, into):

@@ -82,7 +82,8 @@ class Dataset:
 
     @cached_property
     def checksum(self) -> int:
-        checksum = crc32(self.shop.model_dump_json().encode())
+        # Not the weights, whose last digits may differ between processors.
+        checksum = crc32(self.shop.model_dump_json(include={"offers", "classes"}).encode())
         for rows in self.training, self.validation, self.test:
             checksum = crc32(rows.labels.data, crc32(rows.values.data, checksum))
         return checksum
