@@ -4,12 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from typing import Literal
+from unicodedata import normalize
 
 import numpy as np
 
 Decimal = Literal[".", ","]
 NO_NUMBER = ("-", ".", "Na")  # gaps among numbers, but words like any other among categories
 _AROUND_NUMBERS = re.compile(r"^[$€£¥]\s*|(?<=^-)[$€£¥]|\s*[$€£¥%]$|(?<=\d)[\s'](?=\d{3}\b)")
+_ACCOUNTANTS_MINUS = re.compile(r"^\((.+)\)$|^(.+[.,]\d+)-$")
 _NUMBERS = {
     mark: re.compile(
         rf"[-+]?(([1-9]\d{{0,2}}(\{other}\d{{3}})+|\d+)(\{mark}\d*)?|\{mark}\d+)([eE][-+]?\d+)?"
@@ -20,7 +22,9 @@ _NUMBERS = {
 
 def key(text: object) -> str:
     """What is compared of a name or a category: neither its case nor its spacing, nor a ".0"."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(str(text).casefold().split()))
+    return re.sub(
+        r"^(-?\d+)[.,]0+$", r"\1", " ".join(normalize("NFKC", str(text)).casefold().split())
+    )
 
 
 def decimal_mark(
@@ -48,7 +52,8 @@ def decimal_mark(
 
 
 def read_number(text: str, decimal: str) -> float:
-    text = _AROUND_NUMBERS.sub("", text.strip().replace("\N{MINUS SIGN}", "-"))
+    text = normalize("NFKC", text).strip().replace("\N{MINUS SIGN}", "-")
+    text = _AROUND_NUMBERS.sub("", _ACCOUNTANTS_MINUS.sub(r"-\1\2", text))
     if not _NUMBERS[decimal].fullmatch(text):
         return np.nan
     return float(text.replace("," if decimal == "." else ".", "").replace(",", "."))

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rlexp.core.cells import key
 from rlexp.core.errors import RlexpError
 from rlexp.core.tables import read_table
 
@@ -50,6 +51,7 @@ def test_any_way_of_saving_a_table_reads_alike(
     [
         (["1,234.5", "999", "$12"], [1234.5, 999, 12]),
         (["1.234,5", "1.000", "12 €"], [1234.5, 1000, 12]),
+        (["(1.25)", "0.5-", "\N{FULLWIDTH DIGIT THREE}"], [-1.25, -0.5, 3]),
         (["1,234", "0,5", "1e3"], [1.234, 0.5, 1000]),
         (["1 234,5", "50%", "\N{MINUS SIGN}2"], [1234.5, 50, -2]),
     ],
@@ -72,6 +74,10 @@ def test_codes_with_commas_do_not_rescale_another_column(tmp_path):
 @pytest.mark.parametrize("text", ['"a" "b"\n"1" 5 6\n"2" 7 8\n', "a,b\n1,5,6\n2,7,8\n"])
 def test_rs_row_names_are_left_out(tmp_path, text):
     assert read(tmp_path, text, expected=["b"]).frame.to_dict("list") == {"a": [5, 7], "b": [6, 8]}
+
+
+def test_accents_match_however_they_are_encoded():
+    assert key("Cafe\N{COMBINING ACUTE ACCENT}") == key("café")
 
 
 def test_row_numbers_without_a_heading_are_left_out(tmp_path):
