@@ -55,7 +55,8 @@ class Estimate:
 
     def __str__(self) -> str:
         if self.interval is None:
-            return f"{self.mean:.5g}" + " (one episode gives no interval)" * len(self.values)
+            why = " (one episode gives no interval)" if self.values else ""  # or a whole test's
+            return f"{self.mean:.5g}{why}"
         low, high = self.interval
         spread = "in every episode" if low == high else f"95% interval {low:.5g} to {high:.5g}"
         return f"{self.mean:.5g} ({spread})"

@@ -38,7 +38,7 @@ class Acquirer(OffPolicyAgent):
         )
         encoder: SetEncoder = setting("slots", "a place for each feature, or the paper's attention")
         foresight: Share = setting(
-            0.7, "how much the gains of later tests count; below 1, an idle test cannot pay"
+            0.7, "how much the gains of later tests count; below 1, fewer idle tests are bought"
         )
         pretraining: Count = setting(0, "updates of the classifier alone, before all else", ge=0)
         subset_weight: Amount = setting(1.0, "of the classifier's loss on random sets of features")
@@ -72,9 +72,8 @@ class Acquirer(OffPolicyAgent):
     def setup(self) -> None:
         super().setup()
         self.optimizer = Adam(self.policy.parameters())
-        self.per_row = torch.tensor(
-            1 / len(self.facts.training)
-        )  # a tensor, so tables share builds
+        # A tensor, so that tables of different lengths share a build.
+        self.per_row = torch.tensor(1 / len(self.facts.training))
         self.pretrained = 0
         if self.settings.pretraining:
             self.pretrain_step = self.make_update(self.pretrain, self.update_noise(self.batch_rows))
