@@ -215,10 +215,16 @@ class Agent(Stateful, ABC):
         )
 
     def parts(self, kind: type) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if isinstance(value, kind)}
+        """Its own and, by dotted names, those of the agents that it holds."""
+        found = {name: value for name, value in vars(self).items() if isinstance(value, kind)}
+        for name, inner in vars(self).items():
+            if isinstance(inner, Agent):
+                found |= {f"{name}.{key}": part for key, part in inner.parts(kind).items()}
+        return found
 
     def move_to(self, device: torch.device) -> None:
-        self.device = device
+        for agent in self, *self.parts(Agent).values():
+            agent.device = device
         for module in self.parts(nn.Module).values():
             module.to(device)
         for step in self.parts(Step).values():
