@@ -13,6 +13,8 @@ _HOMES = {
     "load_policy": "experiment.policies",
     "evaluate": "experiment.evaluation",
     "export": "experiment.exporting",
+    "collect": "experiment.collecting",
+    "solve": "domains.routing.solving",
     "predict": "domains.acquisition.advice",
     "load_advisor": "domains.acquisition.advice",
     "Result": "experiment.folder",

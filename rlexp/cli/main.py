@@ -19,6 +19,8 @@ COMMANDS = {
     "report": "compare runs on one page: rankings, intervals and learning curves",
     "evaluate": "score a run's policy on fresh episodes, and film one",
     "export": "write a run's policy as ONNX and as a torch.export program",
+    "collect": "log a run's policy as a Minari data set, to learn from",
+    "solve": "find a short tour through the cities of a TSPLIB or CSV file",
     "predict": "order tests for each row of a table and classify it, by an acquisition run",
     "verify": "train presets on several seeds and check their expected scores",
 }
