@@ -6,7 +6,9 @@ defaults:
 
 environment:
   kicks: 0 # enough to learn from, in a third of the time
+  pays: excess
 test_environment:
+  pays: length
   kicks: 50
 agent:
   network:

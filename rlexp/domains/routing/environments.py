@@ -1,6 +1,7 @@
 """The tasks of the two levels, on cities that are drawn uniformly from the unit square."""
 
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 from gymnasium.spaces import Box, MultiDiscrete
@@ -24,7 +25,9 @@ from rlexp.environments.draws import Draws
 from rlexp.networks.policy import Policy
 
 FRAGMENT = "fragment"
+_POINT = Box(0, 1, (2,))
 _MOST_IN_A_PATH = 200
+_USUAL, _SURE = 0.78, 0.6  # a tour over the root of its cities; how far near neighbours foretell it
 _KICKS_TO_COMPARE = 2  # for each city
 
 
@@ -89,6 +92,9 @@ class Tours(Environment):
         cities: Count = setting(1000, "in an instance", ge=3, le=MOST_CITIES)
         grid: Count = setting(16, "the cells along a side of what the policy sees", ge=5, le=256)
         extra_steps: Count = setting(0, "that re-solve a stretch, once every city is in", ge=0)
+        pays: Literal["length", "excess"] = setting(
+            "length", "minus the length added, or minus what it is above the new cities' spacing"
+        )
 
         @property
         def most_test_copies(self) -> int:
@@ -102,14 +108,19 @@ class Tours(Environment):
         if settings.max_steps:
             raise RlexpError("An episode ends when its tour is whole: drop environment.max_steps.")
         seen = Box(-np.inf, np.inf, (CHANNELS, settings.grid, settings.grid))
-        self.spaces, self.facts = Spaces(seen, Box(0, 1, (2,))), settings
+        self.spaces, self.facts = Spaces(seen, _POINT), settings
         self.own_time_limit = settings.cities + settings.extra_steps
         self.players: list[Policy] = []  # in a list, so that it is not saved as a part of this
         self.games = np.zeros((self.copies, 2), np.int64)  # the instance's seed, and its symmetry
         self.extra = np.zeros(self.copies, np.int64)  # steps since every city was in
         self.fragments = np.zeros((self.copies, settings.fragment, 2), np.float32)
         self.tours: dict[int, GrowingTour] = {}
-        self._instance = lru_cache(self.copies)(self._draw_instance)
+        self._instance = lru_cache(2 * self.copies)(self._draw_instance)
+
+    @staticmethod
+    def could_be_played_by(policy: Policy) -> bool:
+        shape = policy.spaces.observation_space.shape or ()
+        return len(shape) == 3 and shape[0] == CHANNELS and policy.spaces.action_space == _POINT
 
     @property
     def solver(self) -> Solver:
@@ -137,12 +148,14 @@ class Tours(Environment):
     def advance(self, actions: Array) -> Outcome:
         tours = list(self.tours.values())
         self.extra += [not tour.missing for tour in tours]
+        owed = self._spacing_left()
         gains, fragments = grow(tours, list(actions), self.solver)
+        reward = gains + owed - self._spacing_left()
         if learned := learned_solver(self.players[0]):
             self.fragments = learned.padded(fragments).astype(np.float32)
         whole = np.array([not tour.missing for tour in tours])
         ended = whole & (self.extra == self.settings.extra_steps)
-        return self._observe(np.arange(self.copies)), np.array(gains), ended, np.zeros_like(ended)
+        return self._observe(np.arange(self.copies)), reward, ended, np.zeros_like(ended)
 
     def measures(self, copy: int) -> dict[str, float]:
         return {"tour_length": self.tours[copy].length}
@@ -162,12 +175,26 @@ class Tours(Environment):
             self.tours[copy] = self._new_tour(*self.games[copy])
             self.tours[copy].load_state_dict(saved)
 
-    def _draw_instance(self, seed: int) -> tuple[Array, Array]:
+    def _spacing_left(self) -> Array:
+        """What the unvisited cities are likely to cost. It depends on the instance alone at an
+        episode's start and is 0 at its end, so paying its fall changes no choice, but it takes most
+        of the luck out of the rewards.
+        """
+        if self.settings.pays == "length":
+            return np.zeros(self.copies)
+        spacings = (self._instance(seed)[2] for seed, _ in self.games)
+        pairs = zip(spacings, self.tours.values(), strict=True)
+        return np.array([spacing[~tour.finder.visited].sum() for spacing, tour in pairs])
+
+    def _draw_instance(self, seed: int) -> tuple[Array, Array, Array]:
+        """Its points, their neighbours, and about how much of a short tour each one takes."""
         points = np.random.default_rng(seed).random((self.settings.cities, 2))
-        return points, nearest(points)
+        neighbours = nearest(points)
+        spacing = np.linalg.norm(points[neighbours[:, :3]] - points[:, None], axis=2).mean(1)
+        return points, neighbours, _SURE * spacing + (1 - _SURE) * _USUAL / len(points) ** 0.5
 
     def _new_tour(self, seed: int, symmetry: int) -> GrowingTour:
-        points, neighbours = self._instance(seed)
+        points, neighbours, _ = self._instance(seed)
         return GrowingTour(
             np.ascontiguousarray(reflect(points, symmetry)), neighbours, self.settings
         )

@@ -1,0 +1,29 @@
+"""The two levels that a trained run provides."""
+
+from pathlib import Path
+
+from rlexp.core.errors import RlexpError
+from rlexp.domains.routing.construction import Builder
+from rlexp.domains.routing.environments import Tours
+from rlexp.domains.routing.fragments import FragmentSettings
+from rlexp.domains.routing.networks import PathNetwork, learned_solver
+from rlexp.domains.routing.upper import UpperLevel
+from rlexp.experiment.checkpoints import locate
+from rlexp.experiment.config import merged
+from rlexp.experiment.evaluation import folder_of
+from rlexp.experiment.policies import load_policy
+
+
+def load_builder(run: str | Path, trust: bool = False) -> Builder:
+    """Fragments are cut as in the run's tests. A checkpoint alone gets the default settings."""
+    checkpoint = locate(Path(run).expanduser())
+    policy = load_policy(checkpoint, trust)
+    learned, lower_only = learned_solver(policy), isinstance(policy.network, PathNetwork)
+    if not (lower_only or Tours.could_be_played_by(policy)):
+        raise RlexpError(f"{run} is no run of routing, as from preset=tsp_hierarchical.")
+    config = folder.read_config() if (folder := folder_of(checkpoint)) else {}
+    task = merged(config.get("environment", {}), config.get("test_environment", {}))
+    values = {name: task[name] for name in FragmentSettings.model_fields if name in task}
+    settings = FragmentSettings(**({"fragment": learned.cities} if learned else {}) | values)
+    upper = None if lower_only else UpperLevel(policy)
+    return Builder(settings, upper, learned and learned.solve)
