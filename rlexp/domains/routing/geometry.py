@@ -99,7 +99,7 @@ class Finder:
 
     def closest(self, point: Array, visited: bool) -> int:
         tree = self.members, self.starts, self.low, self.high, self.counts[int(visited)]
-        return _closest(self.points, self.visited, *tree, *map(float, point), visited)
+        return _closest(self.points, self.visited, *tree, float(point[0]), float(point[1]), visited)
 
 
 @njit(cache=True)

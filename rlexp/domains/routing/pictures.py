@@ -11,6 +11,7 @@ from rlexp.domains.routing.fragments import Solver
 from rlexp.domains.routing.growing import GrowingTour, grow
 from rlexp.reports.figures import COLORS, GREY, as_file, styled
 
+_CONTRAST = 1e5  # between the darkest and the lightest cell
 _POINTS_A_LINE = 10_000  # matplotlib refuses to draw one line that is much longer
 
 
@@ -35,7 +36,8 @@ def half_way(tour: GrowingTour, upper: Any, solver: Solver) -> dict[str, bytes]:
 def heat_map(tour: GrowingTour, preference: Array) -> bytes:
     with styled():
         figure, axes = _blank("Where the upper level would grow the tour")
-        heat = axes.imshow(preference, "Oranges", origin="lower", extent=(0, 1, 0, 1), vmin=0)
+        shown = preference.clip(preference.max() / _CONTRAST)
+        heat = axes.imshow(shown, "Oranges", "log", origin="lower", extent=(0, 1, 0, 1))
         _draw_tour(axes, tour.points, tour.order())
         figure.colorbar(heat, shrink=0.7, label="the chance of each cell")
         return as_file(figure, "png")

@@ -71,7 +71,7 @@ def improve(
             for k in range(neighbours.shape[1] if tried[depth] < allowed else 0):
                 if reach[loose, k] >= gains[depth] - best:
                     break
-                near = np.int64(neighbours[loose, k])
+                near = neighbours[loose, k]
                 other = beside(near, side)
                 if near == anchor or other == loose or is_locked(near, other):
                     continue
@@ -154,7 +154,9 @@ def _exchange(order: Array, place: Array, a: int, b: int, c: int) -> None:
 def _tied(moves: Array, start: int, depth: int, a: int, b: int) -> bool:
     """Whether this chain has made the edge, which it may then not cut."""
     for move in range(start, start + depth):
-        if moves[move, 1] + moves[move, 3] == a + b and moves[move, 1] in (a, b):
+        if moves[move, 1] + moves[move, 3] == a + b and (
+            moves[move, 1] == a or moves[move, 3] == a
+        ):
             return True
     return False
 

@@ -11,7 +11,9 @@ from rlexp.core.wording import counted
 from rlexp.domains.routing import distances
 from rlexp.domains.routing.instances import Instance, check_size
 
-_METRICS = {name: getattr(distances, name) for name in "EUC_2D CEIL_2D ATT GEO EXPLICIT".split()}
+_METRICS = {
+    name: getattr(distances, name) for name in ["EUC_2D", "CEIL_2D", "ATT", "GEO", "EXPLICIT"]
+}
 _SECTION = re.compile(r"^[ \t]*(\w+_SECTION|EOF)\b[ \t]*:?", re.IGNORECASE | re.MULTILINE)
 _FIELD = re.compile(r"^[ \t]*(\w+)[ \t]*[: \t][ \t]*(.*?)\s*$", re.MULTILINE)
 _PI = 3.141592  # as the format defines it

@@ -1,0 +1,22 @@
+# Both levels of routing learn together. Start it with init_from=RUN of tsp_path_solver
+defaults:
+  - tsp_hierarchical
+  - override /agent: joint_ppo
+  - _self_
+
+environment:
+  cities: 100
+  fragment: 20
+  new_cities: 10
+  num_envs: 16
+test_environment:
+  fragment: 20
+  new_cities: 10
+agent:
+  rollout_steps: 32
+schedule:
+  train: 20k
+  test_episodes: 16
+  final_episodes: 16
+expect:
+  return: -28
