@@ -1,5 +1,7 @@
 """Deep Q-learning (Mnih et al., 2015). Its descendants are options here, and files in conf/."""
 
+from functools import reduce
+
 import numpy as np
 import torch
 from pydantic import field_validator
@@ -31,7 +33,7 @@ class DQN(OffPolicyAgent):
         )
         target_update_interval: Count = setting(
             250,
-            "steps, summed over copies, between copies to the target network",
+            "steps, summed over copies, between copies to the target network; from logs, updates",
             gt=0,
             adjustable=True,
         )
@@ -51,6 +53,9 @@ class DQN(OffPolicyAgent):
         )
         persistent: bool = setting(True, "use its gap at the next step, if that is smaller")
         monte_carlo: Share | None = setting(None, "mix this share of the episode's own return in")
+        conservatism: Amount | None = setting(
+            None, "the weight of CQL's penalty on the values of actions that were not taken"
+        )
 
         @field_validator("value_range")
         @classmethod
@@ -116,18 +121,27 @@ class DQN(OffPolicyAgent):
         dials, form = self.dials, self.network.head.form
         with torch.no_grad():
             goal = self._goal(batch)
-        outputs = self.policy(batch.observation).members.outputs_of(batch.action)
+        values = self.policy(batch.observation)
+        outputs = values.members.outputs_of(batch.action)
         losses = form.loss(outputs, goal).mean(-1)  # [members, rows]
         if "shares" in batch.extras:
             losses = losses * batch.extras["shares"].T
-        loss = (batch.weight * losses).mean()
+        by_row = {"q_loss": losses} | self.penalties(values, batch.action)
+        terms = {name: (batch.weight * term).mean() for name, term in by_row.items()}
+        loss = reduce(torch.add, terms.values())
         q = form.mean(form.read(outputs))
-        return {
-            "q_loss": loss,
+        return terms | {
             "q": q.mean(),
             "error": (form.mean(goal) - q).abs().mean((0, 2)),
             "grad_norm": self.optimizer.step(loss, dials.lr, dials.max_grad_norm),
         }
+
+    def penalties(self, values: ActionValues, action: Tensor) -> dict[str, Tensor]:
+        """Each row's losses besides that of its target."""
+        if self.dials.conservatism is None:
+            return {}
+        # Kumar et al., 2020: the soft maximum of the Q-values, less the value of the action.
+        return {"conservative_loss": -self.dials.conservatism * values.log_prob(action)}
 
     def _goal(self, batch: Batch) -> Tensor:
         """The atoms that every part's action should have: [members, rows, 1, atoms]."""

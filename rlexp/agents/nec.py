@@ -50,6 +50,7 @@ class NEC(OffPolicyAgent):
             "memory.capacity to hold agent.n_step steps of every copy",
         )
         self.require(not self.memory.hindsight, "the goals that were pursued: memory=replay")
+        self.require(not self.from_logs, "to write its returns down as it plays: memory=recent")
         self.optimizer = Adam(self.policy.parameters())
         self.write_step = Step(self.write, self.gather(self.memory.recent()))
 

@@ -1,5 +1,6 @@
 """Agents that learn from a replay memory."""
 
+import logging
 from abc import abstractmethod
 from collections.abc import Iterator
 
@@ -7,14 +8,19 @@ import numpy as np
 from torch import Tensor
 
 from rlexp.agents.base import Agent
+from rlexp.agents.prefetch import Prefetch
 from rlexp.core.settings import Count, setting
 from rlexp.core.steps import Batch
-from rlexp.core.trees import Array, Tree, take
+from rlexp.core.trees import Array, Tree, split, take
 from rlexp.learning.step import Metrics
+from rlexp.logs.dataset import DatasetMemory
 from rlexp.memories.replay import ReplayMemory
 from rlexp.memories.samplers import Quota
 from rlexp.memories.windows import as_sequences, windows
 from rlexp.signals.signals import Signals
+
+log = logging.getLogger(__name__)
+_ROWS_SURVEYED = 4096  # at a time
 
 
 class OffPolicyAgent(Agent):
@@ -46,12 +52,17 @@ class OffPolicyAgent(Agent):
             not (self.exploration.seeks_novelty and isinstance(self.memory.sampler, Quota)),
             "uniform draws with exploration.novelty, which makes every reward positive",
         )
+        self.from_logs = isinstance(self.memory, DatasetMemory)
+        if self.from_logs:
+            self._survey_logs()
         self.memory.reserve(self.kept_extras())
         self.steps = 0  # of training, summed over copies
         self.draws = max(1, self.settings.batch_size // self.window)  # for each minibatch
         self.batch_rows = self.draws * self.window
         example = take(self._arguments(np.zeros((1, self.draws), int)), 0)
         self.update_step = self.make_update(self.update, *example)
+        if self.from_logs:
+            self.prefetch = Prefetch(self.update_step.latest, ahead=not self.memory.prioritized)
 
     @abstractmethod
     def update(self, batch: Batch, noise: Tree) -> dict[str, Tensor]:
@@ -79,34 +90,59 @@ class OffPolicyAgent(Agent):
 
     @property
     def updates_per_step(self) -> float:
-        return self.settings.gradient_steps / self.settings.train_every
+        return 1 if self.from_logs else self.settings.gradient_steps / self.settings.train_every
 
     def periods_ended(self, period: int) -> int:
         """How many periods of this many steps ended within the copies' latest step."""
         return self.steps // period - (self.steps - self.copies) // period
 
     def learn(self, progress: float, signals: Signals) -> Iterator[Metrics]:
-        settings, memory = self.settings, self.memory
         self.steps += self.copies
         self.progress = progress
         self.before_updates()
-        due = self.periods_ended(settings.train_every) * settings.gradient_steps
-        if not (due and memory.ready):
-            return
-        self.policy.normalizer.refresh()
-        self.dials.turn_to(progress)
-        # Priorities change with each update, so those minibatches cannot be drawn ahead.
-        for count in [1] * due if memory.prioritized else [due]:
-            for metrics in self.update_step.each(memory.draw(count, self.draws), self._arguments):
-                if memory.prioritized:
-                    self._prioritize()
-                yield self.after_update(metrics)
+        for metrics in self._logged_update() if self.from_logs else self._due_updates():
+            if self.memory.prioritized:
+                self._prioritize()
+            yield self.after_update(metrics)
 
     def before_updates(self) -> None:
         """Called after every training step, whether or not updates are due."""
 
     def after_update(self, metrics: Metrics) -> Metrics:
         return metrics
+
+    def _due_updates(self) -> Iterator[Metrics]:
+        settings, memory = self.settings, self.memory
+        due = self.periods_ended(settings.train_every) * settings.gradient_steps
+        if not (due and memory.ready):
+            return
+        self.policy.normalizer.refresh()
+        self.dials.turn_to(self.progress)
+        # Priorities change with each update, so those minibatches cannot be drawn ahead.
+        for count in [1] * due if memory.prioritized else [due]:
+            yield from self.update_step.each(memory.draw(count, self.draws), self._arguments)
+
+    def _logged_update(self) -> Iterator[Metrics]:
+        """With nothing to play, each update counts as a step."""
+        self.dials.turn_to(self.progress)
+        arrays = self.prefetch.take(lambda n: self._arguments(self.memory.draw(n, self.draws)))
+        yield self.update_step(*arrays)
+
+    def _survey_logs(self) -> None:
+        self.require(
+            not self.kept_extras(),
+            "what its own policy noted or recalled at each step, which logs do not hold",
+        )
+        self.require(not self.exploration.seeks_novelty, "to play, for exploration.novelty")
+        self.require(
+            not self.settings.normalize_rewards,
+            "to play, for agent.normalize_rewards. For logs, give agent.reward_scale",
+        )
+        if changes := self._changes("train_every", "gradient_steps"):
+            log.warning(f"Learning from logs has no use for {changes}.")
+        for observation in split(self.memory.rows.observation, _ROWS_SURVEYED):
+            self.policy.normalizer.observe(observation)
+        self.policy.normalizer.refresh()
 
     def _arguments(self, drawn: Array) -> tuple[Batch, Tree]:
         memory = self.memory

@@ -36,8 +36,7 @@ class DeterministicAgent(QCriticAgent):
         super().setup()
         self.updates = 0
         self.target = Target(nn.ModuleDict({"actor": self.policy.network, "critics": self.critics}))
-        batch, _ = self.update_step.latest
-        self.actor_step = self.make_update(self.update_actor, batch.observation, batch.weight)
+        self.actor_step = self.make_update(self.update_actor, *self._actor_arguments())
 
     def point(self, action: Tensor) -> Tensor:
         return action
@@ -61,17 +60,28 @@ class DeterministicAgent(QCriticAgent):
         self.updates += 1
         if self.updates % self.settings.policy_delay:
             return metrics
-        batch, _ = self.update_step.latest
-        return metrics | self.actor_step(batch.observation, batch.weight)
+        return metrics | self.actor_step(*self._actor_arguments())
 
-    def update_actor(self, observation: Observation, weight: Tensor) -> dict[str, Tensor]:
+    def _actor_arguments(self) -> tuple[Tree, ...]:
+        batch, _ = self.update_step.latest
+        return batch.observation, batch.action, batch.weight
+
+    def update_actor(
+        self, observation: Observation, action: Tensor, weight: Tensor
+    ) -> dict[str, Tensor]:
         dials, actor = self.dials, self.policy.network
         with torch.no_grad():
             features = actor.encoder(self.policy.normalizer(observation))
-        q = self.critics(features, actor.head(actor.torso(features), None).mode(), count=1)[0]
-        metrics = self.fit_actor(-q, weight, dials.lr if dials.actor_lr is None else dials.actor_lr)
+        point = actor.head(actor.torso(features), None).mode()
+        losses = self.actor_losses(self.critics(features, point, count=1)[0], point, action)
+        lr = dials.lr if dials.actor_lr is None else dials.actor_lr
+        metrics = self.fit_actor(losses, weight, lr)
         self.target.follow(dials.tau)
         return metrics
+
+    def actor_losses(self, q: Tensor, point: Tensor, action: Tensor) -> Tensor:
+        """Given the actor's points with their values, and the actions that were taken."""
+        return -q
 
 
 class TD3(DeterministicAgent):

@@ -11,6 +11,7 @@ from rlexp.core.errors import RlexpError
 _EXTRAS = {
     "atari": (("ale_py", "cv2"), "ale-py opencv-python-headless"),
     "box2d": (("Box2D", "pygame"), '"gymnasium[box2d]"'),
+    "minari": (("minari", "h5py"), '"minari[hdf5]"'),
     "minatar": (("minatar",), "minatar"),
     "mujoco": (("mujoco", "imageio"), '"gymnasium[mujoco]"'),
     "sklearn": (("sklearn",), "scikit-learn"),

@@ -91,12 +91,13 @@ class Illustrator(Callback):
             self._log_histograms(graph)
         if self.camera:
             self._log_episode(graph, self.camera)
-        if graph.environment.spaces.texts:
+        if graph.agent.policy.spaces.texts:
             self._log_text(graph)
         self.episodes = []
 
     def _log_text(self, graph: GraphManager) -> None:
         policy = graph.agent.policy
+        assert graph.tester  # logs hold no text
         if count := min(self.wanted.transcripts, graph.clock.schedule.test_episodes):
             graph.signals.text("test", transcribe(graph.tester, policy, count, Purpose.SELECTION))
         if self.wanted.word_map and graph.finished:

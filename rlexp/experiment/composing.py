@@ -156,7 +156,7 @@ def _task_and_agent(whole: DictConfig) -> str:
     def name(group: str) -> Any:
         keys = f"{group}.id", f"hydra.runtime.choices.{group}", f"{group}.{TARGET}"
         names = (OmegaConf.select(whole, key, throw_on_resolution_failure=False) for key in keys)
-        return next(filter(None, names), group)
+        return next(filter(None, names), "logs" if group == "environment" else group)
 
     return re.sub(r"[^\w.-]+", "_", f"{name('environment')}_{name('agent')}")
 

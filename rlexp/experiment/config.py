@@ -26,6 +26,7 @@ from rlexp.environments.base import Environment
 from rlexp.exploration.base import Exploration
 from rlexp.graph.callbacks import Callback
 from rlexp.graph.schedule import Schedule
+from rlexp.logs.dataset import DatasetMemory
 from rlexp.memories.base import Memory
 
 Text = Annotated[str, Field(coerce_numbers_to_str=True)]  # a folder may be called 3
@@ -56,7 +57,9 @@ class Config(Settings):
     init_only: Literal["encoder"] | None = setting(
         None, "take only the encoder from there, with its vocabulary and normalisation"
     )
-    environment: Annotated[Part, subclass_of(Environment)] = setting(..., "the task")
+    environment: Annotated[Part, subclass_of(Environment)] | None = setting(
+        None, "the task; a run from logs needs none"
+    )
     test_environment: dict[str, Any] = setting({}, "environment settings that differ in tests")
     agent: Annotated[Part, subclass_of(Agent)] = setting(..., "the algorithm")
     memory: Annotated[Part, subclass_of(Memory)] = setting(..., "where experience is kept")
@@ -84,11 +87,30 @@ class Config(Settings):
             raise ValueError("needs init_from")
         return only
 
+    @field_validator("schedule")
+    @classmethod
+    def _suits_logs(cls, schedule: Schedule, info: Any) -> Schedule:
+        if not _holds_logs(info.data.get("memory")):
+            return schedule
+        if schedule.best_by == "return" and not info.data.get("environment"):
+            schedule = schedule.model_copy(update={"best_by": "fqe"})
+        return schedule.in_updates()
+
+    @property
+    def from_logs(self) -> bool:
+        return _holds_logs(self.memory)
+
     def environment_for_tests(self, episodes: int) -> Part:
+        if self.environment is None:
+            raise RlexpError("This run learned from logs alone, so it has no environment to play.")
         settings: Any = self.environment.settings
         copies = {"num_envs": settings.test_copies(episodes)}
         values = merged(self.environment.to_config() | copies, self.test_environment)
         return Part.from_config(values)
+
+
+def _holds_logs(memory: Any) -> bool:
+    return isinstance(memory, Part) and isinstance(memory.settings, DatasetMemory.Settings)
 
 
 def merged(base: Any, changes: Any) -> Any:
@@ -131,8 +153,16 @@ def _model_of(field: FieldInfo, value: Any) -> type[BaseModel] | None:
 
 
 def check(values: dict[str, Any]) -> Config:
+    memory = _model_of(Config.model_fields["memory"], values.get("memory"))
+    may_lack_a_task = memory and issubclass(memory, DatasetMemory.Settings)
     for group in "environment", "agent":
         part = values.get(group)
+        if (
+            group == "environment"
+            and may_lack_a_task
+            and not (part or values.get("test_environment"))
+        ):
+            continue
         if not isinstance(part, dict) or TARGET not in part:
             raise RlexpError(
                 f"No {group} is chosen. Give {group}=NAME, or a preset=NAME that picks one: "
@@ -143,7 +173,8 @@ def check(values: dict[str, Any]) -> Config:
     except ValidationError as error:
         raise RlexpError(_explain(error, values)) from None
     try:
-        config.environment_for_tests(1)
+        if config.environment:
+            config.environment_for_tests(1)
     except ValidationError as error:
         section = {"test_environment": merged(values["environment"], config.test_environment)}
         raise RlexpError(_explain(error, section, "test_environment")) from None

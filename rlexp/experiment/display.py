@@ -16,6 +16,7 @@ from rlexp.graph.clock import Clock
 
 COMPILING = "Compiling the agent. Later runs of this network will reuse the build."
 SECONDS_BETWEEN_LINES = 10
+_TESTED = ("test/return", "test/fqe")
 
 
 def error_console(quiet: bool = False) -> Console:
@@ -60,18 +61,18 @@ class Display:
     def write(self, step: int, values: Mapping[str, float]) -> None:
         self._latest |= values
         overdue = not self._live and monotonic() - self._line_at > SECONDS_BETWEEN_LINES
-        if "test/return" in values or overdue:
+        if values.keys() & _TESTED or overdue:
             self._line_at = monotonic()
             self.say(self._status())
 
     def _status(self) -> str:
         clock = self._clock
-        parts = [f"{self._share():4.0%}", f"step {clock.steps:>9,}"]
-        for name in "train/return", "test/return":
+        parts = [f"{self._share():4.0%}", f"{clock.unit[:-1]} {clock.now:>9,}"]
+        for name in "train/return", *_TESTED:
             if name in self._latest:
                 parts.append(f"{name} {self._latest[name]:7.5g}")
         if clock.seconds:
-            parts.append(f"{clock.steps / clock.seconds:,.0f} steps/s")
+            parts.append(f"{clock.now / clock.seconds:,.0f} {clock.unit}/s")
         return "  ".join(parts)
 
     def _share(self) -> float:
@@ -92,11 +93,13 @@ def summary(result: Result) -> str:
     folder = shlex.quote(str(result.folder))
     rows = {"Run": str(result.folder)}
     if result.test:
-        rows["Final test"] = f"{scores(result.test)} (best.pt, step {result.best_step:,})"
+        unit = "update" if result.updates and not result.env_steps else "step"
+        rows["Final test"] = f"{scores(result.test)} (best.pt, {unit} {result.best_step:,})"
         rows[""] = f"{scores(result.test_last)} (last.pt)"
     rows["Curves"] = f"tensorboard --logdir {folder}"
     if result.status == "finished":
-        rows["Score"] = f"rlexp evaluate {folder}"
+        if "return" in result.test:  # which it lacks without an environment
+            rows["Score"] = f"rlexp evaluate {folder}"
         rows["Python"] = f"policy = rlexp.load_policy({str(result.folder)!r})"
     else:
         rows["Go on"] = f"rlexp resume {folder}"
@@ -109,4 +112,8 @@ def summary(result: Result) -> str:
 
 
 def scores(means: Mapping[str, float]) -> str:
-    return ", ".join(f"{name} {value:.5g}" for name, value in means.items())
+    def score(name: str) -> str:
+        ends = [f"{means[key]:.4g}" for key in (f"{name}/low", f"{name}/high") if key in means]
+        return f"{name} {means[name]:.5g}" + (f" [{', '.join(ends)}]" if ends else "")
+
+    return ", ".join(score(name) for name in means if not name.endswith(("/low", "/high")))

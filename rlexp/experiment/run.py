@@ -14,7 +14,6 @@ import torch
 
 from rlexp.core.errors import RlexpError
 from rlexp.core.state import State
-from rlexp.core.steps import Episode
 from rlexp.core.streams import Purpose
 from rlexp.experiment import checkpoints, provenance
 from rlexp.experiment.board import Illustrator, describe
@@ -30,8 +29,9 @@ from rlexp.experiment.store import RunStore
 from rlexp.experiment.transfer import initialize_from
 from rlexp.graph.callbacks import Callback
 from rlexp.graph.durations import Duration
-from rlexp.graph.testing import mean_measures
+from rlexp.graph.testing import Outcome, mean_measures
 from rlexp.learning.global_random import GlobalRandom
+from rlexp.logs.dataset import DatasetMemory
 from rlexp.signals import media
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ def run(
         cleanup.enter_context(repeatable_torch())
         cleanup.enter_context(GlobalRandom().seeded(config.seed, "training globals"))
         result = _Run(config, folder, display, cleanup).start(callbacks, changed, origin or {})
-    if result.env_steps > _STEPS_WORTH_COLLECTING:
+    if result.env_steps > _STEPS_WORTH_COLLECTING or config.from_logs:
         gc.collect()  # an agent's parts refer to each other, which keeps its replay alive
     return result
 
@@ -82,8 +82,10 @@ class _Run:
         horizon = Duration.from_config(history[0]["budget"]) if history else None
         self.graph = graph = build_graph(config, self.cleanup, callbacks, horizon)
         # It comes last, since the other callbacks' saved states are known by their position.
-        illustrator = Illustrator(config, graph.environment.spaces, self.cleanup)
+        illustrator = Illustrator(config, graph.agent.policy.spaces, self.cleanup)
         graph.callbacks = [*graph.callbacks, illustrator]
+        if isinstance(graph.agent.memory, DatasetMemory):
+            self.display.say(graph.agent.memory.description)
         runtime = Runtime.choose(config, graph.agent, history[-1] if history else {})
         if config.init_from and not saved:
             self.display.say(initialize_from(graph.agent, config.init_from, config.init_only))
@@ -145,8 +147,8 @@ class _Run:
                 f"Training is over, so {', '.join(unused)} would have no effect. "
                 f"Extend it with {remedy}."
             )
-        self.display.say(f"Resuming at step {graph.clock.steps:,}.")
-        if reason := graph.environment.inexact:
+        self.display.say(f"Resuming at {graph.clock.unit[:-1]} {graph.clock.now:,}.")
+        if reason := graph.inexact:
             log.warning(
                 f"The environment cannot be restored exactly: {reason}. New episodes begin."
             )
@@ -164,10 +166,10 @@ class _Run:
             start["git_diff"] = f"git.{len(history)}.diff" if history else "git.diff"
             folder.write(start["git_diff"], diff)
         start |= {
-            "step": graph.clock.steps,
+            "step": graph.clock.now,
             "budget": self.config.schedule.train.to_config(),
             "changed": list(changed),
-            "inexact": graph.environment.inexact,
+            "inexact": graph.inexact,
         }
         folder.clear_result()
         folder.write_config(self.config.to_dict())
@@ -189,7 +191,9 @@ class _Run:
             self._conclude("failed", error=f"{type(error).__name__}: {error}")
             self.folder.write(RunFolder.TRACEBACK, traceback.format_exc())
             if isinstance(error, RlexpError):
-                raise RlexpError(f"Stopped at step {graph.clock.steps:,}: {error}") from None
+                raise RlexpError(
+                    f"Stopped at {graph.clock.unit[:-1]} {graph.clock.now:,}: {error}"
+                ) from None
             raise
         return (
             self._conclude("interrupted")
@@ -202,31 +206,31 @@ class _Run:
         graph, schedule, best = self.graph, self.config.schedule, self.graph.best
         policy, count = graph.agent.policy, schedule.final_episodes or schedule.test_episodes
 
-        def play() -> tuple[list[Episode], dict[str, float]]:
-            episodes = graph.tester.play(
-                policy, count, Purpose.FINAL_TEST, give_up=lambda: graph.interrupted
-            )
-            overall = graph.tester.environment.test_scores() if episodes else {}
-            return episodes, mean_measures(episodes) | overall
+        def play() -> tuple[Outcome, dict[str, float]]:
+            episodes, estimates = outcome = graph.test(count, Purpose.FINAL_TEST)
+            overall = graph.tester.environment.test_scores() if graph.tester and episodes else {}
+            return outcome, mean_measures(episodes) | overall | estimates
 
-        last_episodes, last_means = best_episodes, means = play()
+        last_outcome, last_means = best_outcome, means = play()
         if best.step is None:
-            best.step, best.weights = graph.clock.steps, copy.deepcopy(policy.state_dict())
+            best.step, best.weights = graph.clock.now, copy.deepcopy(policy.state_dict())
             self.store.save_best()
-        elif best.step != graph.clock.steps:
+        elif best.step != graph.clock.now:
             policy.load_state_dict(best.weights)
-            best_episodes, means = play()
+            best_outcome, means = play()
         if not graph.interrupted:
-            for name, png in graph.tester.environment.test_pictures().items():
+            pictures = graph.tester.environment.test_pictures() if graph.tester else {}
+            for name, png in pictures.items():
                 self.folder.write(f"{name}.png", png)
                 graph.signals.show(media.picture_file(f"final/{name}", png))
             if schedule.best_by in means:
                 # TensorBoard's HParams table opens with the names that sort first.
                 graph.signals.set(f"best/{schedule.best_by}", means[schedule.best_by])
-            for name, episodes in ("final", best_episodes), ("final_last", last_episodes):
-                for episode in episodes:
+            for name, outcome in ("final", best_outcome), ("final_last", last_outcome):
+                graph.signals.set_all(name, outcome.estimates)
+                for episode in outcome.episodes:
                     graph.signals.add_all(name, episode.measures)
-            graph.signals.flush(graph.clock.steps)
+            graph.signals.flush(graph.clock.now)
         return {"best_step": best.step, "test": means, "test_last": last_means}
 
     def _conclude(self, status: Status, **details: Any) -> Result:

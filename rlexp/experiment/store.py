@@ -24,7 +24,7 @@ class RunStore:
         board = TensorBoardSink(folder.path, states.get("tensorboard"))
         self.sinks: dict[str, CsvSink | TensorBoardSink] = {"csv": table, "tensorboard": board}
         graph.signals.sinks += self.sinks.values()
-        graph.signals.show = lambda medium: board.show(graph.clock.steps, medium)
+        graph.signals.show = lambda medium: board.show(graph.clock.now, medium)
         if graph.best.step is None:
             folder.best.unlink(missing_ok=True)
         else:
@@ -34,7 +34,7 @@ class RunStore:
         graph = self.graph
         sinks = {name: sink.state_dict() for name, sink in self.sinks.items()}
         contents = {"graph": graph.state_dict(), "sinks": sinks, "seconds": self.seconds()}
-        policy = self._policy(graph.agent.policy.state_dict(), graph.clock.steps)
+        policy = self._policy(graph.agent.policy.state_dict(), graph.clock.now)
         checkpoints.save(self.folder.last, policy | contents)
         if periodic and (count := graph.clock.schedule.keep_checkpoints):
             self._keep_last(count)
@@ -52,7 +52,7 @@ class RunStore:
         return {"step": step, "policy": policy}
 
     def _keep_last(self, count: int) -> None:
-        kept = self.folder.checkpoints / f"step_{self.graph.clock.steps:012}.pt"
+        kept = self.folder.checkpoints / f"step_{self.graph.clock.now:012}.pt"
         kept.unlink(missing_ok=True)
         try:
             os.link(self.folder.last, kept)

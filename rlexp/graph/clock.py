@@ -21,8 +21,14 @@ class Clock(Stateful):
     saved = ("log_owed",)
 
     def __init__(
-        self, schedule: Schedule, usual_heatup: int = 0, horizon: Duration | None = None
+        self,
+        schedule: Schedule,
+        usual_heatup: int = 0,
+        horizon: Duration | None = None,
+        unit: str = "steps",
     ) -> None:
+        """`unit` is the counter that the run's signals and checkpoints are numbered by."""
+        self.unit = unit
         self.schedule = schedule
         self.horizon = horizon or schedule.train
         self.heatup, self.train, self.test = Counters(), Counters(), Counters()
@@ -42,6 +48,10 @@ class Clock(Stateful):
     @property
     def steps(self) -> int:
         return self.heatup.steps + self.train.steps
+
+    @property
+    def now(self) -> int:
+        return getattr(self.heatup, self.unit) + getattr(self.train, self.unit)
 
     @property
     def seconds(self) -> float:
@@ -65,7 +75,7 @@ class Clock(Stateful):
 
     def start(self) -> None:
         self._charged_until = perf_counter()
-        self._reported = self.steps, self.seconds
+        self._reported = self.now, self.seconds
 
     def charge(self, phase: RunPhase) -> None:
         """Count the time since the last charge towards this phase."""
@@ -76,7 +86,7 @@ class Clock(Stateful):
     def test_due(self, closing: bool) -> bool:
         """At the close, a policy that has trained since its last test is tested once more."""
         if closing and self.tests.every:
-            return self.train.steps > self.tests.last.steps
+            return getattr(self.train, self.unit) > getattr(self.tests.last, self.unit)
         return self.tests.due(self.train)
 
     def tested(self) -> None:
@@ -90,13 +100,13 @@ class Clock(Stateful):
         """The clock's own signals, which close a logging period."""
         self.logs.done(self.train)
         self.log_owed = False
-        (steps, seconds), self._reported = self._reported, (self.steps, self.seconds)
-        speed = (self.steps - steps) / (self.seconds - seconds) if self.seconds > seconds else None
+        (then, seconds), self._reported = self._reported, (self.now, self.seconds)
+        speed = (self.now - then) / (self.seconds - seconds) if self.seconds > seconds else None
         return {
             "count/episodes": self.heatup.episodes + self.train.episodes,
             "count/updates": self.train.updates,
             "time/seconds": self.seconds,
-        } | ({"time/steps_per_second": speed} if speed else {})
+        } | ({f"time/{self.unit}_per_second": speed} if speed else {})
 
     def checkpoint_due(self) -> bool:
         return self.checkpoints.due(self.train) and self.train.seconds >= self._no_checkpoint_before

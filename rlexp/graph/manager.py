@@ -13,7 +13,7 @@ from rlexp.core.streams import Purpose
 from rlexp.environments.base import Environment
 from rlexp.graph.callbacks import Callback
 from rlexp.graph.clock import Clock
-from rlexp.graph.testing import BestPolicy, Tester
+from rlexp.graph.testing import BestPolicy, Estimator, Outcome, Tester
 from rlexp.learning.global_random import GlobalRandom
 from rlexp.signals.signals import Signals
 
@@ -29,15 +29,18 @@ class GraphManager(Stateful):
 
     def __init__(
         self,
-        environment: Environment,
+        environment: Environment | None,
         agent: Agent,
-        tester: Tester,
+        tester: Tester | None,
         clock: Clock,
         callbacks: Sequence[Callback] = (),
+        held_out: Estimator | None = None,
     ) -> None:
+        """A run from logs has no `environment`, and a `tester` only if it has a simulator."""
         self.environment = environment
         self.agent = agent
         self.tester = tester
+        self.held_out = held_out
         self.clock = clock
         self.callbacks = callbacks
         self.counters = clock.counters
@@ -52,6 +55,11 @@ class GraphManager(Stateful):
     def finished(self) -> bool:
         told_to = self.finished_within == self.clock.schedule.train.amount
         return told_to or self.clock.budget_spent or self.best.good_enough
+
+    @property
+    def inexact(self) -> str | None:
+        """Why the environment could not be restored, if it could not."""
+        return self.environment.inexact if self.environment else None
 
     def finish(self) -> None:
         """End training after this step, as if its budget were spent."""
@@ -82,14 +90,23 @@ class GraphManager(Stateful):
             else:
                 self._step(RunPhase.HEATUP if clock.heating_up else RunPhase.TRAIN)
 
+    def test(self, count: int, purpose: Purpose) -> Outcome:
+        """Play the policy and estimate its worth, as far as the run has the means."""
+        policy, tester, held_out = self.agent.policy, self.tester, self.held_out
+        episodes = (
+            tester.play(policy, count, purpose, give_up=lambda: self.interrupted) if tester else []
+        )
+        return Outcome(episodes, held_out.estimate(policy, purpose) if held_out else {})
+
     def _step(self, phase: RunPhase) -> None:
         self._enter(phase)
         agent, environment, counters = self.agent, self.environment, self.counters[phase]
-        counters.steps += environment.copies
-        action = agent.act(environment.observation, phase, self.clock.progress)
-        transition, episodes = environment.step(action)
-        agent.observe(transition, phase)
-        self._record(episodes, phase)
+        if environment:
+            counters.steps += environment.copies
+            action = agent.act(environment.observation, phase, self.clock.progress)
+            transition, episodes = environment.step(action)
+            agent.observe(transition, phase)
+            self._record(episodes, phase)
         if phase is RunPhase.TRAIN:
             for metrics in agent.learn(self.clock.progress, self.signals):
                 _check_finite(metrics)
@@ -101,14 +118,12 @@ class GraphManager(Stateful):
 
     def _test(self, store: Store) -> None:
         self._enter(RunPhase.TEST)
-        policy, count = self.agent.policy, self.clock.schedule.test_episodes
-        episodes = self.tester.play(
-            policy, count, Purpose.SELECTION, give_up=lambda: self.interrupted
-        )
-        if episodes:
+        episodes, estimates = self.test(self.clock.schedule.test_episodes, Purpose.SELECTION)
+        if episodes or not self.tester:  # else it was given up
             self.counters[RunPhase.TEST].steps += sum(int(e.measures["length"]) for e in episodes)
             self._record(episodes, RunPhase.TEST)
-            if self.best.consider(policy, episodes, self.clock.steps):
+            self.signals.set_all("test", estimates)
+            if self.best.consider(self.agent.policy, episodes, self.clock.now, estimates):
                 store.save_best()
             self.clock.tested()
             self._enter(None)
@@ -124,7 +139,7 @@ class GraphManager(Stateful):
     def _log(self) -> None:
         for name, value in self.clock.report().items():
             self.signals.set(name, value)
-        self.signals.flush(self.clock.steps)
+        self.signals.flush(self.clock.now)
 
     def _enter(self, phase: RunPhase | None) -> None:
         if phase == self.phase:
@@ -146,7 +161,7 @@ class GraphManager(Stateful):
         for name, callback in self._named_callbacks().items():
             if name in state["callbacks"]:
                 callback.load_state_dict(state["callbacks"][name])
-        if self.environment.inexact:
+        if self.inexact:
             self.agent.cut_episodes()
 
     def _named_callbacks(self) -> dict[str, Callback]:

@@ -41,7 +41,9 @@ class Schedule(Settings):
     test_max_steps: Count = setting(
         10_000, "where test episodes are cut if the task has no time limit", gt=0, adjustable=True
     )
-    best_by: str = setting("return", "the test measure that picks best.pt")
+    best_by: str = setting(
+        "return", "the test measure that picks best.pt; with no environment, fqe"
+    )
     best_is: Literal["highest", "lowest"] = setting("highest", "which way that measure is better")
     stop_at: float | None = setting(
         None, "the value of that measure that ends training early", adjustable=True
@@ -67,6 +69,21 @@ class Schedule(Settings):
         if stop_at is not None and info.data.get("test_every", AUTO) is None:
             raise ValueError("needs periodic tests, but schedule.test_every is null")
         return stop_at
+
+    @property
+    def most_episodes(self) -> int:
+        return max(self.test_episodes, self.final_episodes or 0)
+
+    def in_updates(self) -> "Schedule":
+        """For a run from logs, in which a bare number has no steps to count."""
+        lengths = {name: value for name, value in self if isinstance(value, Duration)}
+        lengths.pop("heatup", None)
+        for name, length in lengths.items():
+            if length.unit == "episodes":
+                raise ValueError(f"{name} cannot count episodes, as a run from logs plays none")
+        bare = {name: length for name, length in lengths.items() if length.unit == "steps"}
+        counted = {name: Duration(length.amount, "updates") for name, length in bare.items()}
+        return self.model_copy(update=counted | {"heatup": None})
 
     def better(self, score: float, than: float) -> bool:
         """Whether a score is at least as good as another."""

@@ -3,8 +3,9 @@
 import copy
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from statistics import fmean
+from typing import NamedTuple, Protocol
 
 from rlexp.core.errors import RlexpError
 from rlexp.core.state import State, Stateful
@@ -16,6 +17,19 @@ from rlexp.learning.global_random import GlobalRandom
 from rlexp.networks.policy import Policy
 
 log = logging.getLogger(__name__)
+
+
+class Estimator(Protocol):
+    """Judges a policy without playing it."""
+
+    measures: tuple[str, ...]  # that may choose the best policy
+
+    def estimate(self, policy: Policy, purpose: Purpose) -> dict[str, float]: ...
+
+
+class Outcome(NamedTuple):
+    episodes: list[Episode]
+    estimates: dict[str, float]  # from logs
 
 
 class Tester:
@@ -89,9 +103,17 @@ class BestPolicy(Stateful):
         self.score = math.nan
         self.weights: State = {}
 
-    def consider(self, policy: Policy, episodes: list[Episode], step: int) -> bool:
+    def consider(
+        self,
+        policy: Policy,
+        episodes: list[Episode],
+        step: int,
+        estimates: Mapping[str, float] | None = None,
+    ) -> bool:
         """Keep the policy if none did better. On a tie, the one trained for longer wins."""
         means, measure = mean_measures(episodes), self.schedule.best_by
+        if estimates:  # which lack any that the logs cannot give for this policy
+            means = {measure: math.nan} | means | dict(estimates)
         if measure not in means:
             raise RlexpError(f"schedule.best_by={measure}, but tests measure {', '.join(means)}.")
         if not (math.isnan(self.score) or self.schedule.better(means[measure], self.score)):

@@ -69,6 +69,10 @@ class Signals:
         """Record a level, such as a count, of which only the latest value is logged."""
         self._levels[name] = float(value)
 
+    def set_all(self, prefix: str, values: Mapping[str, float]) -> None:
+        for name, value in values.items():
+            self.set(f"{prefix}/{name}", value)
+
     def text(self, name: str, words: str) -> None:
         """Log text as it stands: markup in it stays text."""
         self.show(media.text(name, str(words)))

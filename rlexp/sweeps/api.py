@@ -49,7 +49,7 @@ def sweep(
 def _check_importable(job: Job) -> None:
     config = job.config
     parts = config.environment, config.agent, config.memory, config.exploration, *config.callbacks
-    for part in parts:
+    for part in filter(None, parts):
         if part.target.__module__ == "__main__":
             raise RlexpError(
                 f"A sweep's jobs cannot import {part.name}. Move it to a module of its own."

@@ -76,12 +76,18 @@ def _verify(name: str, jobs: list[Job]) -> bool:
         f"`{name}`",
         ", ".join(f"{measure} {least:g}" for measure, least in expect.items()),
         ", ".join(_scores(result, expect) for result in results),
-        f"{median(result.env_steps for result in finished):,.0f}" if finished else "",
+        _length(finished, jobs[0].config.from_logs) if finished else "",
         f"{median(result.train_seconds for result in finished):.1f} s" if finished else "",
         f"{'passed' if passed else 'FAILED'}, {reached} of {len(jobs)}",
     ]
     print(f"| {' | '.join(cells)} |")
     return passed
+
+
+def _length(results: list[Result], from_logs: bool) -> str:
+    if from_logs:
+        return f"{median(result.updates for result in results):,.0f} updates"
+    return f"{median(result.env_steps for result in results):,.0f}"
 
 
 def _reaches(result: Result | None, expect: dict[str, float]) -> bool:

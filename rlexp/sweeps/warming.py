@@ -15,7 +15,7 @@ _OMP_PAUSE_SOFT = 1
 
 def warm_up(tasks: Sequence[Task]) -> None:
     """Do once what every job would repeat."""
-    for target in {task.config["environment"][TARGET] for task in tasks}:
+    for target in {env[TARGET] for task in tasks if (env := task.config["environment"])}:
         if target.startswith(_JITTED):  # numba takes a third of a second over its first call
             Part.from_config({TARGET: target}).build().close()
 

@@ -54,7 +54,7 @@ def write_frontier(folders: Iterable[str], beside: Path, format: str) -> list[Pa
 def _about(run: RunFolder) -> dict[str, Any]:
     config, result = run.read_config(), run.read_result()
     task = config["environment"]
-    if not (result and task[TARGET].startswith(str(__package__))):
+    if not (result and task and task[TARGET].startswith(str(__package__))):
         return {}
     return result.test | {
         "run": run,
@@ -72,7 +72,9 @@ def _points(runs: pd.DataFrame) -> pd.DataFrame:
     columns = runs["levers"], runs["cost"], runs["accuracy"]
     points: list[Point] = [("rlexp", *point) for point in zip(*columns, strict=True)]
     for run in runs.drop_duplicates("split")["run"]:  # the most lavish knows the most sets
-        environment = amend(run.read_config(), []).environment.build()
+        task = amend(run.read_config(), []).environment
+        assert task  # `_about` has seen it
+        environment = task.build()
         environment.meet(policy := load_policy(run.path))
         points += [*fixed_sets(environment.facts, policy), *trees(environment.facts)]
     table = pd.DataFrame(points, columns=["method", "setting", "cost", "accuracy"])

@@ -1,0 +1,29 @@
+"""The settings that name a table's columns."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from rlexp.core.settings import Settings, setting
+
+Name = Annotated[str, Field(coerce_numbers_to_str=True)]
+Names = Annotated[list[Name], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
+
+
+class Columns(Settings):
+    episode: Name | None = setting(None, "the column that names a row's episode")
+    step: Name | None = setting(None, "the one that orders an episode's rows, if it holds numbers")
+    observation: Names = setting([], "by default those called obs… or state…, or else all others")
+    action: Names = setting([], "a column for each part of the action")
+    reward: Name | None = setting(None, "what the action earned")
+    terminated: Name | None = setting(None, "true where nothing more would have been earned")
+    truncated: Name | None = setting(None, "true where an episode was cut short")
+    done: Name | None = setting(None, "true at either kind of ending")
+    probability: Name | None = setting(
+        None, "of the action that was taken; in a Minari data set, a key of the infos"
+    )
+    ignore: Names = setting([], "columns to leave out")
+
+    def named(self) -> dict[str, list[str]]:
+        values: dict[str, Any] = dict(self)
+        return {role: [v] if isinstance(v, str) else v or [] for role, v in values.items()}

@@ -1,0 +1,217 @@
+"""Logs as a table with a row for each step."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from gymnasium import spaces as gym
+
+from rlexp.core.actions import DiscreteActions
+from rlexp.core.cells import Decimal, key
+from rlexp.core.errors import RlexpError
+from rlexp.core.spaces import Spaces
+from rlexp.core.steps import Observation, Transition
+from rlexp.core.tables import Table, read_table
+from rlexp.core.text import Commands
+from rlexp.core.trees import Array
+from rlexp.core.wording import counted, listed
+from rlexp.logs.columns import Columns
+from rlexp.logs.episodes import Logs, refuse_text
+from rlexp.logs.roles import HEADINGS, assign_roles
+
+_FLAGS = dict.fromkeys(["1", "true", "t", "yes", "y"], True)
+_FLAGS |= dict.fromkeys(["0", "false", "f", "no", "n", ""], False)
+_MOST_CHOICES = 10_000
+
+
+def read_csv_logs(
+    path: Path,
+    columns: Columns,
+    spaces: Spaces | None = None,
+    labels: Sequence[str] = (),
+    continuous: bool | None = None,
+    decimal: Decimal | None = None,
+) -> Logs:
+    """Without a simulator's `spaces`, they are made to fit the rows."""
+    named = [name for names in columns.named().values() for name in names]
+    table = read_table(path, [*HEADINGS, *named], decimal=decimal)
+    roles = assign_roles(table, columns)
+    rows, ends = _episodes(table, roles)
+    done = _flags(table, roles["done"]) & ~_flags(table, roles["truncated"])
+    terminated = (_flags(table, roles["terminated"]) if roles["terminated"] else done)[rows]
+
+    seen = _numbers(table, roles["observation"], rows)
+    if roles["next"]:
+        following = _numbers(table, roles["next"], rows)
+    else:  # a row that is cut short only shows what followed the row before it
+        following = np.where(ends[:, None], seen, np.roll(seen, -1, 0))
+        kept = terminated | ~ends
+        ends = ends | ~np.roll(kept, -1)
+        rows, ends, terminated, seen, following = (
+            each[kept] for each in (rows, ends, terminated, seen, following)
+        )
+    if not rows.size:
+        raise RlexpError(f"{path} has no row that terminates or is followed by another.")
+
+    action, action_space = _actions(table, roles["action"], rows, spaces, labels, continuous)
+    fitted = Spaces(gym.Box(-np.inf, np.inf, seen.shape[1:]), action_space)
+    spaces = replace(spaces, masked=False) if spaces else fitted
+    refuse_text(spaces)
+    reward, *probability = (
+        _single(table, name, rows) for name in roles["reward"] + roles["probability"]
+    )
+    before, after = (_by_leaf(each, spaces, table, roles) for each in (seen, following))
+    logs = Logs.checked(
+        str(path),
+        spaces,
+        Transition(before, action, reward, terminated, ends, after),
+        np.diff(np.flatnonzero(ends), prepend=-1),
+        probability[0] if probability else None,
+        lambda row: f"row {rows[row] + 1}",
+    )
+    return replace(logs, observed=roles["observation"])
+
+
+def _episodes(table: Table, roles: dict[str, list[str]]) -> tuple[Array, Array]:
+    """The rows in the order in which they were played, and which of those end an episode."""
+    count = len(table.frame)
+    episode, step = np.zeros(count, int), np.arange(count)
+    for name in roles["episode"]:
+        episode = pd.factorize(table.frame[name])[0]
+        _refuse(table, name, np.flatnonzero(episode < 0), "the episode's name or number")
+        for clock in roles["step"]:
+            if np.isfinite(table.numbers(clock)).all():
+                step = table.numbers(clock)
+    rows = np.lexsort((step, episode))
+    last = np.diff(episode[rows], append=-1) != 0
+    twice = rows[1:][~last[:-1] & (np.diff(step[rows]) == 0)]
+    if twice.size:
+        raise RlexpError(
+            f"{table.path}, row {twice[0] + 1}: its episode already has a row with this "
+            f"{roles['step'][0]}. To take the rows as they stand, give "
+            f"memory.columns.ignore={roles['step'][0]}."
+        )
+    return rows, last | _flags(table, roles["terminated"] + roles["truncated"] + roles["done"])[
+        rows
+    ]
+
+
+def _flags(table: Table, names: list[str]) -> Array:
+    """Whether any of these columns is true in each row."""
+    found = np.zeros(len(table.frame), bool)
+    for name in names:
+        places, cells = pd.factorize(table.frame[name])
+        values = np.array([*(_FLAGS.get(key(cell), np.nan) for cell in cells), 0], float)[places]
+        _refuse(table, name, np.flatnonzero(np.isnan(values)), "true or false, or 1 or 0")
+        found |= values > 0
+    return found
+
+
+def _numbers(table: Table, names: list[str], rows: Array) -> Array:
+    """These columns side by side. A cell may hold a list, as pandas writes an array."""
+    found = []
+    for name in names:
+        cells = table.frame[name]
+        if cells.dtype.kind not in "iuf" and cells.str.startswith(("[", "("), na=False).all():
+            items = cells.str.strip("[]() \n").str.split(r"[,;\s]+", expand=True, regex=True)
+            values = items.apply(pd.to_numeric, errors="coerce").to_numpy(float)
+        elif cells.dtype.kind not in "iuf" and {*map(key, cells.unique())} <= {"true", "false"}:
+            values = _flags(table, [name])[:, None]
+        else:
+            values = table.numbers(name)[:, None]
+        wanted = "a number" if values.shape[1] == 1 else f"a list of {values.shape[1]} numbers"
+        _refuse(table, name, rows[~np.isfinite(values[rows]).all(1)], wanted)
+        found.append(values[rows])
+    return np.hstack(found, dtype=float)
+
+
+def _single(table: Table, name: str, rows: Array) -> Array:
+    values = _numbers(table, [name], rows)
+    _refuse(table, name, rows[: values.shape[1] - 1], "one number")
+    return values[:, 0]
+
+
+def _actions(
+    table: Table,
+    names: list[str],
+    rows: Array,
+    spaces: Spaces | None,
+    labels: Sequence[str],
+    continuous: bool | None,
+) -> tuple[Array, gym.Space]:
+    """The actions as numbers, and a space that holds them."""
+    cells = table.frame[names[0]].iloc[rows]
+    worded = cells.dtype.kind not in "iuf" and np.isnan(table.numbers(names[0])).all()
+    if len(names) == 1 and (labels or (worded and not cells.str.startswith(("[", "(")).any())):
+        action, space = _labelled(table, names[0], rows, spaces, labels)
+    elif labels:
+        raise RlexpError(f"memory.labels needs one column of actions, not {listed(names)}.")
+    else:
+        action = _numbers(table, names, rows)
+        space = spaces.action_space if spaces else _fitted(table, action, continuous)
+    if spaces and action.shape[1] != spaces.actions.parts:
+        raise RlexpError(
+            f"{table.path} has actions of {counted(action.shape[1], 'number')} ({listed(names)}), "
+            f"but the environment's are {spaces.action_space}."
+        )
+    return action, space
+
+
+def _labelled(
+    table: Table, name: str, rows: Array, spaces: Spaces | None, labels: Sequence[str]
+) -> tuple[Array, gym.Space]:
+    places, cells = pd.factorize(table.frame[name].iloc[rows])
+    if not labels:
+        labels = sorted({key(cell): str(cell) for cell in cells[::-1]}.values(), key=key)
+        if spaces:
+            raise RlexpError(
+                f"{table.path} has the actions {listed(labels)}. List them in the environment's "
+                "order, as memory.labels=[left,right]."
+            )
+    numbers = {key(label): number for number, label in enumerate(labels)}
+    if len(numbers) < len(labels):
+        raise RlexpError("memory.labels has a label twice.")
+    action = np.array([*(numbers.get(key(cell), -1) for cell in cells), -1])[places]
+    _refuse(table, name, rows[action < 0], f"one of the actions {listed(labels)}")
+    if spaces and not isinstance(spaces.actions, DiscreteActions):
+        raise RlexpError(f"memory.labels needs discrete actions, not {spaces.action_space}.")
+    first = getattr(spaces.actions, "first", 0) if spaces else 0
+    return action[:, None] + first, Commands([labels])
+
+
+def _fitted(table: Table, action: Array, continuous: bool | None) -> gym.Space:
+    low, high = action.min(0), action.max(0)
+    if (action % 1).any() if continuous is None else continuous:
+        return gym.Box(low.astype(np.float32), high.astype(np.float32))
+    first, sizes = low.astype(np.int64), (high - low + 1).astype(np.int64)
+    if (high - low).max() >= _MOST_CHOICES:
+        raise RlexpError(
+            f"{table.path} has whole numbers from {low.min():g} to {high.max():g} as actions. If "
+            "they are amounts, give memory.continuous=true; if names, list them in memory.labels."
+        )
+    if len(sizes) == 1:
+        return gym.Discrete(sizes[0], start=first[0])
+    return gym.MultiDiscrete(sizes, start=first)
+
+
+def _by_leaf(
+    values: Array, spaces: Spaces, table: Table, roles: dict[str, list[str]]
+) -> Observation:
+    ends = np.cumsum([math.prod(leaf.shape) for leaf in spaces.leaves.values()])
+    if ends[-1] != values.shape[1]:
+        raise RlexpError(
+            f"{table.path} has observations of {counted(values.shape[1], 'number')} "
+            f"({listed(roles['observation'])}), but {spaces.observation_space} has {ends[-1]}. "
+            "Name the columns with memory.columns.observation."
+        )
+    return dict(zip(spaces.leaves, np.split(values, ends[:-1], 1), strict=True))
+
+
+def _refuse(table: Table, name: str, wrong_rows: Array, wanted: str) -> None:
+    if wrong_rows.size:
+        cell = table.frame[name].iloc[row := wrong_rows.min()]
+        found = "is empty" if pd.isna(cell) else f"holds {str(cell)[:40]}"
+        raise RlexpError(f"{table.path}, row {row + 1}: {name} {found}, but should be {wanted}.")
