@@ -1,6 +1,7 @@
 """Behaviour cloning (Pomerleau, 1988), and conditional imitation (Codevilla et al., 2018)."""
 
 from torch import Tensor
+from torch.nn.functional import softplus
 
 from rlexp.agents.off_policy import OffPolicyAgent
 from rlexp.core.actions import DiscreteActions
@@ -46,11 +47,10 @@ class BC(OffPolicyAgent):
         self.optimizer = Adam(self.policy.parameters())
 
     def update(self, batch: Batch, noise: tuple[()]) -> dict[str, Tensor]:
-        distribution = self.policy(batch.observation)
-        losses = -distribution.log_prob(batch.action)
+        losses = -self.policy(batch.observation).log_prob(batch.action)
         loss = (batch.weight * losses).mean()
         return {
             "policy_loss": loss,
-            "error": (distribution.mode() - batch.action).abs().clamp(max=1).float().mean(-1),
+            "error": softplus(losses),  # the loss of a density may be negative
             "grad_norm": self.optimizer.step(loss, self.dials.lr, self.dials.max_grad_norm),
         }

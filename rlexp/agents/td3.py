@@ -73,13 +73,13 @@ class DeterministicAgent(QCriticAgent):
         with torch.no_grad():
             features = actor.encoder(self.policy.normalizer(observation))
         point = actor.head(actor.torso(features), None).mode()
-        losses = self.actor_losses(self.critics(features, point, count=1)[0], point, action)
+        q = self.critics(features, point, count=1)[0]
         lr = dials.lr if dials.actor_lr is None else dials.actor_lr
-        metrics = self.fit_actor(losses, weight, lr)
+        metrics = self.fit_actor(self.actor_losses(q, point, action, weight), weight, lr)
         self.target.follow(dials.tau)
         return metrics
 
-    def actor_losses(self, q: Tensor, point: Tensor, action: Tensor) -> Tensor:
+    def actor_losses(self, q: Tensor, point: Tensor, action: Tensor, weight: Tensor) -> Tensor:
         """Given the actor's points with their values, and the actions that were taken."""
         return -q
 

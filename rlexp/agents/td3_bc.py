@@ -15,6 +15,6 @@ class TD3BC(TD3):
             2.5, "the weight of the values against cloning, whatever their size"
         )
 
-    def actor_losses(self, q: Tensor, point: Tensor, action: Tensor) -> Tensor:
-        size = q.detach().abs().mean().clamp(min=1e-6)
+    def actor_losses(self, q: Tensor, point: Tensor, action: Tensor, weight: Tensor) -> Tensor:
+        size = ((weight * q.detach().abs()).sum() / weight.sum()).clamp(min=1e-6)
         return (point - action).square().mean(-1) - self.dials.alpha * q / size

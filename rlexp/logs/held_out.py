@@ -42,10 +42,10 @@ class HeldOut:
         self.kernel = noise_for(actions, blur)
         modelled = training.pick(np.flatnonzero(training.starts < _MOST_ROWS_MODELLED))
         self.models = Models(modelled, gamma, random_stream(seed, "models"))
-        self.measures: tuple[str, ...] = _BY_MODELS + _BY_WEIGHTS * (
-            training.probability is not None
-        )
-        if training.probability is None:
+        self.measures: tuple[str, ...] = _BY_MODELS
+        if training.probability is not None:
+            self.measures += _BY_WEIGHTS
+        else:
             log.warning(
                 f"Tests leave out {', '.join(_BY_WEIGHTS)}, since the logs lack the probabilities "
                 "of their actions (memory.columns.probability)."

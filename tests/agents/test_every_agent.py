@@ -13,7 +13,7 @@ import torch
 import rlexp
 from rlexp.core.streams import Purpose
 from rlexp.core.trees import map_leaves
-from rlexp.experiment import catalogue, checkpoints
+from rlexp.experiment import checkpoints
 from rlexp.graph.durations import Duration
 from rlexp.graph.testing import mean_measures
 from tests.support.runs import plain
@@ -25,7 +25,7 @@ from tests.support.toy_runs import (
     ON_POLICY,
     VARIANTS,
     build,
-    from_files,
+    general_agents,
     overrides,
     run,
     target,
@@ -34,19 +34,15 @@ from tests.support.toy_runs import (
 from tests.support.toy_tasks import Countdown, Cue, Medley, Needle, Script
 
 LEARNER = {"lr": {"start": 0.02, "end": 0}}
-PACE = {name: {"hidden": [32, 32], "train_every": 4} for name in ["sac", "td3"]}
+PACE = {name: {"hidden": [32, 32], "train_every": 4} for name in ["sac", "td3", "td3_bc"]}
 PACE["ddpg"] = PACE["td3"] | {"actor_lr": 0.003}  # any faster, and its tanh saturates
 
 
 def test_every_shipped_agent_with_a_network_is_among_them():
-    def has_network(name):
-        module = from_files(f"agent={name}")["agent"]["_target_"].split(".")[1:3]
-        return module[0] == "agents" and module[1] != "tabular"  # a domain's needs its own task
-
-    assert set(AGENTS) == set(filter(has_network, catalogue.options("agent")))
+    assert set(AGENTS) == {name for name, home in general_agents().items() if home != "tabular"}
 
 
-@pytest.mark.parametrize("name", VARIANTS)
+@pytest.mark.parametrize("name", [name for name in VARIANTS if name != "bc"])  # it heeds no reward
 def test_it_learns_from_a_delayed_reward(name):
     graph = build(name, Cue, agent=LEARNER | PACE.get(name, {}), schedule={"train": 1200})
     run(graph)

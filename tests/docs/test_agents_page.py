@@ -11,11 +11,11 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Text
 from rlexp import RlexpError
 from rlexp.core.context import Context
 from rlexp.core.spaces import Spaces
-from rlexp.experiment import catalogue
 from rlexp.experiment.building import build_agent
 from rlexp.experiment.config import Config, merged
+from tests.support.logs import blank_logs
 from tests.support.runs import ROOT
-from tests.support.toy_runs import from_files, shipped, target
+from tests.support.toy_runs import from_files, general_agents, shipped, target
 from tests.support.toy_tasks import Cue
 
 STATES, CHOICES, BOUNDED = Discrete(3), Discrete(2), Box(-1, 1, (2,))
@@ -32,6 +32,7 @@ COLUMNS = {
         {"memory": name}
         for name in ("replay", "recent", "episodic", "prioritized", "balanced", "history")
     ],
+    "Logs": [{"memory": "dataset"}],
     "Hindsight": [{"memory": "hindsight", "seen": GOALS}],
     "n-step": [{"agent": {"n_step": 2}}],
     "Recurrent": [{"agent": {"recurrent": "gru"}}],
@@ -60,9 +61,10 @@ def judge(achieved, desired):
 
 
 def builds(name, actions, seen=STATES, masked=False, agent=None, memory=None, exploration=None):
-    parts = dict(from_files(f"agent={name}"))
+    plays = ["memory=replay"] * (FILES[name]["Memory"] == "`dataset`")
+    parts = dict(from_files(f"agent={name}", *plays))
     if memory:
-        small = {"capacity": 200} if memory != "rollout" else {}
+        small = {"capacity": 200} if memory not in ("rollout", "dataset") else {}
         small |= {"balance_by": "reward"} if memory == "balanced" else {}
         parts["memory"] = shipped("memory", memory, **small)
     if exploration == "rnd":
@@ -73,7 +75,9 @@ def builds(name, actions, seen=STATES, masked=False, agent=None, memory=None, ex
         return False
     config = Config(**merged(parts, {"agent": agent or {}, "environment": target(Cue)}))
     with suppress(RlexpError):
-        build_agent(config, Context(Spaces(seen, actions, masked=masked), 2, 0, judge))
+        spaces = Spaces(seen, actions, masked=masked)
+        logs = {"logs": blank_logs(spaces)} if memory == "dataset" else {}
+        build_agent(config, Context(spaces, 2, 0, judge), **logs)
         return True
     return False
 
@@ -84,7 +88,7 @@ def settings_of(name):
 
 
 def test_both_tables_have_every_agent():
-    assert set(ABILITIES) == set(FILES) == set(catalogue.options("agent")) - {"acquisition"}
+    assert set(ABILITIES) == set(FILES) == set(general_agents())
 
 
 @pytest.mark.parametrize("name", ABILITIES)

@@ -15,7 +15,8 @@ import torch
 
 from rlexp.core.settings import TARGET
 from rlexp.experiment.building import build_graph
-from rlexp.experiment.composing import compose
+from rlexp.experiment.catalogue import options
+from rlexp.experiment.composing import compose, unchecked
 from rlexp.experiment.config import Config, merged
 from rlexp.learning.compiler import compile_steps
 from rlexp.learning.global_random import GlobalRandom
@@ -52,6 +53,11 @@ class Variant(NamedTuple):
     value: Callable | None  # what the agent expects to earn from each row of an observation
     settings: dict  # over the file's own
     one_part: bool = False  # all that it can have in an action
+    from_logs: bool = False  # as its file has it; these tests let it play, with a replay memory
+
+    @property
+    def choices(self):
+        return [f"agent={self.group}", *["memory=replay"] * self.from_logs]
 
 
 _ROLLOUT = {"rollout_steps": 4}
@@ -88,6 +94,10 @@ VARIANTS = {
     "td3": Variant("td3", True, critics_q, _SOFT | {"tau": 0.4}),
     "ddpg": Variant("ddpg", True, critics_q, _SOFT),
     "wolpertinger": Variant("wolpertinger", False, best_q, _SOFT, one_part=True),
+    "bc": Variant("bc", False, None, _REPLAY, from_logs=True),
+    "bcq": Variant("bcq", False, best_q, _DQN | {"threshold": 0.01}, from_logs=True),
+    "cql": Variant("cql", False, best_q, _DQN | {"conservatism": 0.01}, from_logs=True),
+    "td3_bc": Variant("td3_bc", True, critics_q, _SOFT | {"tau": 0.4, "alpha": 50}, from_logs=True),
 }
 DISCRETE = [name for name, variant in VARIANTS.items() if not variant.continuous]
 AGENTS = [name for name, variant in VARIANTS.items() if name == variant.group]
@@ -123,7 +133,7 @@ def overrides(name, task=Cue, **sections):
         return [line for inner, item in value.items() for line in flatten(f"{key}.{inner}", item)]
 
     lines = [flatten(*section) for section in _settings(name, task, sections).items()]
-    return reduce(list.__add__, lines, ["environment=cartpole", f"agent={VARIANTS[name].group}"])
+    return reduce(list.__add__, lines, ["environment=cartpole", *VARIANTS[name].choices])
 
 
 @cache
@@ -140,6 +150,12 @@ def from_files(*choices):
     return {kind: own_values(getattr(config, kind)) for kind in ("agent", "memory", "exploration")}
 
 
+def general_agents():
+    """The module of each shipped agent that is not made for one domain's task."""
+    targets = {name: unchecked([f"agent={name}"])["agent"][TARGET] for name in options("agent")}
+    return {name: it.split(".")[2] for name, it in targets.items() if it.startswith("rlexp.agents")}
+
+
 def shipped(kind, name, **changes):
     """A memory's or an exploration's file, as a section."""
     return from_files("agent=dqn", f"{kind}={name}")[kind] | changes
@@ -152,7 +168,7 @@ def explorer(name):
 
 def build(name, task=Cue, callbacks=(), **sections):
     """The same run's graph, without Hydra or a folder, which is many times faster."""
-    usual = from_files(f"agent={VARIANTS[name].group}")
+    usual = from_files(*VARIANTS[name].choices)
     kept = {kind: part for kind, part in usual.items() if TARGET not in sections.get(kind, {})}
     config = Config(**merged(kept, _settings(name, task, sections)))
     with GlobalRandom().seeded(config.seed, "weights"):
