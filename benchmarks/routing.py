@@ -37,8 +37,8 @@ from rlexp.experiment.runtime import repeatable_torch
 
 INSTANCES = 16
 MEAN_OPTIMUM = {10_000: 71.78, 100_000: 226}
-# Without these, LKH spends many times the budget before it has a first tour.
-HASTY_LKH = "CANDIDATE_SET_TYPE = DELAUNAY\nSUBGRADIENT = NO\nINITIAL_TOUR_ALGORITHM = GREEDY\n"
+# The best of three ways to shorten LKH's preparation, which otherwise takes the whole budget.
+HASTY_LKH = "CANDIDATE_SET_TYPE = DELAUNAY\nINITIAL_PERIOD = 30\n"
 
 
 def uniform(cities: int, count: int) -> list[Array]:

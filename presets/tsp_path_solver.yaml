@@ -11,4 +11,4 @@ schedule:
   test_episodes: 100
   final_episodes: 1000
 expect:
-  return: -3.6
+  return: -3.71

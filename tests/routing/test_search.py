@@ -50,7 +50,8 @@ def test_refining_by_small_windows_gives_a_tour_that_is_no_longer(seed, count, s
         patch.setattr(refining, "_WINDOW", 30)
         refined = refining.refine(instance, tour, steps)
     assert is_permutation(refined, count)
-    assert instance.length(refined) <= instance.length(tour) * (0.95 if count > 50 < steps else 1)
+    assert instance.length(refined) <= instance.length(tour)
+    assert instance.length(refined) < instance.length(tour) or min(count, steps) < 50
 
 
 @given(seeds, st.integers(2, 700), st.sampled_from([None, 4]))

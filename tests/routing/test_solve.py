@@ -80,7 +80,7 @@ def test_every_layout_of_a_matrix(here, layout, values):
         "0,0\n30,40\n0,40\n30,0\n",
         "1 0 0\n2 30 40\n3 0 40\n4 30 0\n",
         "My stops\n\nName;Y (m);X (m);Load\na;0;0;5\nb;40,0;30;1\n;;;\nc;40;0;2\nd;0;30;7\n",
-        "name,left,top\na,0,0\nb,30,40\nc,0,40\nd,30,0\n",
+        "name,left,top\na,0,0\nb,30,40\nc,0,40\nd,30,0\nTotal,60,80\n",
     ],
 )
 def test_files_as_people_save_them_give_one_tour(cli, text):

@@ -11,8 +11,8 @@ from rlexp.core.trees import Array
 from rlexp.domains.routing.distances import distance
 
 NO_CITY = -1
-_BREADTH = (5, 3)  # the choices that are tried at a chain's first links; later ones get one
-_DEPTH = 25
+_BREADTH = (3, 2)  # the choices that are tried at a chain's first links; later ones get one
+_DEPTH = 50
 _CUTS, _WALK = 4, 20  # a kick cuts edges that lie so many random hops apart
 _ROUNDING = 1e-11  # a gain below this share of the edges that it removed is not real
 

@@ -61,4 +61,7 @@ def _coordinates(table: Table, columns: list[str]) -> Array:
         cell = table.frame[columns[column]].iloc[row]
         found = cell if table.strays(columns[column])[row] else "nothing"
         raise RlexpError(f"city {row + 1} has {found} in the column {columns[column]}.")
-    return values
+    labelled = any(
+        key(cell).startswith(("total", "sum")) for cell in table.frame[-1:].to_numpy().flat
+    )
+    return values[:-1] if labelled and np.allclose(values[-1], values[:-1].sum(0)) else values
