@@ -22,6 +22,7 @@ from tests.support.runs import series
 from tests.support.tours import SMALL_TOURS, is_path, is_permutation, length
 
 SMALL_PATHS = ["environment.cities=8", "schedule.test_episodes=50", "schedule.final_episodes=50"]
+NEEDS_A_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 POINTS = np.random.default_rng(0).random((90, 2))
 
 
@@ -120,6 +121,7 @@ class InterruptOnce(rlexp.Callback):
             graph.interrupt()
 
 
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NEEDS_A_GPU)])
 @pytest.mark.parametrize(
     ("preset", "overrides"),
     [
@@ -128,8 +130,8 @@ class InterruptOnce(rlexp.Callback):
         ("tsp_joint", [*SMALL_TOURS, "agent.lower.train_every=16", "agent.lower.batch_size=4"]),
     ],
 )
-def test_an_interrupted_run_ends_as_an_unbroken_one(train, preset, overrides):
-    own = [*overrides, "schedule.test_every=null"]
+def test_an_interrupted_run_ends_as_an_unbroken_one(train, preset, overrides, device):
+    own = [*overrides, "schedule.test_every=null", f"device={device}"]
     whole, broken = (train(*own, preset=preset, callbacks=c) for c in ([], [InterruptOnce()]))
     assert broken.status == "interrupted"
     assert_same_run(rlexp.resume(broken.folder, quiet=True).folder, whole.folder)
