@@ -14,7 +14,8 @@ memory:
 agent:
   lr: {start: 2e-3, end: 0}
   batch_size: 128
-  n_step: 5
+  gamma: 0.995
+  n_step: 8
   threshold: 0.1
   target_update_interval: 50
 schedule:

@@ -23,7 +23,7 @@ from omegaconf.errors import OmegaConfBaseException
 from rlexp.core.errors import RlexpError
 from rlexp.core.settings import TARGET, find_target
 from rlexp.experiment import catalogue
-from rlexp.experiment.config import Config, check, fields, merged, with_defaults
+from rlexp.experiment.config import Config, check, fields, merged, reads_logs, with_defaults
 from rlexp.experiment.job_names import differing, job_folders
 from rlexp.experiment.launching import launcher_settings
 from rlexp.experiment.loading import BROUGHT, LAUNCHER, check_has_effect, load
@@ -192,10 +192,14 @@ def _load_choices(choices: dict[str, str]) -> DictConfig:
         usual = _own_values(agent)
         replaced += [group for group in BROUGHT if files.get(group) not in (usual.get(group), None)]
     elif "agent" in replaced:
-        log.warning(f"Leaving out the preset's {', '.join(_TUNED_TOGETHER)}: it has another agent.")
+        # Logs are part of the task, so another agent learns from the same ones.
+        same_logs = reads_logs(tuned) and "memory" not in replaced
+        kept = {"memory": tuned["memory"]} if same_logs else {}
+        dropped = [group for group in _TUNED_TOGETHER if group not in kept]
+        log.warning(f"Leaving out the preset's {', '.join(dropped)}: it has another agent.")
         replaced = [group for group in replaced if group not in _TUNED_TOGETHER]
         fresh = _plain(load(picked), resolve=False)
-        whole.update({group: fresh.get(group) for group in _TUNED_TOGETHER})
+        whole.update({group: fresh.get(group) for group in dropped} | kept)
 
     mixed = _plain(whole, resolve=False)
     mixed |= {group: merged(mixed[group], files[group]) for group in replaced}

@@ -152,17 +152,18 @@ def _model_of(field: FieldInfo, value: Any) -> type[BaseModel] | None:
         return None  # `check` reports it
 
 
-def check(values: dict[str, Any]) -> Config:
+def reads_logs(values: dict[str, Any]) -> bool:
+    """`Config.from_logs`, for values that are not checked yet."""
     memory = _model_of(Config.model_fields["memory"], values.get("memory"))
-    may_lack_a_task = memory and issubclass(memory, DatasetMemory.Settings)
-    for group in "environment", "agent":
+    return bool(memory and issubclass(memory, DatasetMemory.Settings))
+
+
+def check(values: dict[str, Any]) -> Config:
+    on_logs_alone = reads_logs(values) and not (
+        values.get("environment") or values.get("test_environment")
+    )
+    for group in ["agent"] if on_logs_alone else ["environment", "agent"]:
         part = values.get(group)
-        if (
-            group == "environment"
-            and may_lack_a_task
-            and not (part or values.get("test_environment"))
-        ):
-            continue
         if not isinstance(part, dict) or TARGET not in part:
             raise RlexpError(
                 f"No {group} is chosen. Give {group}=NAME, or a preset=NAME that picks one: "

@@ -26,7 +26,7 @@ def read_logs(config: Config, spaces: Spaces | None) -> Logs:
         raise RlexpError(f"memory.path: there is no file {settings.path}.")
     from rlexp.logs.minari_sets import read_minari
 
-    return read_minari(settings.path, settings.columns.probability)
+    return read_minari(settings.path, settings.columns)
 
 
 def _played(config: Config, settings: DatasetMemory.Settings) -> Logs:

@@ -22,7 +22,7 @@ class Columns(Settings):
     probability: Name | None = setting(
         None, "of the action that was taken; in a Minari data set, a key of the infos"
     )
-    ignore: Names = setting([], "columns to leave out")
+    ignore: Names = setting([], "columns, or keys of the infos, to leave out")
 
     def named(self) -> dict[str, list[str]]:
         values: dict[str, Any] = dict(self)

@@ -13,6 +13,7 @@ from rlexp.core.steps import MASK, Observation, Transition
 from rlexp.core.trees import Array, leaves, take
 from rlexp.core.wording import counted
 
+_LARGEST = float(np.finfo(np.float32).max)
 _ROUNDING = 1e-4  # by which a logged number may pass its bound
 # Given which rows are wrong and what is wrong with them, it refuses the first.
 Refusal = Callable[[Array, str], None]
@@ -43,13 +44,14 @@ class Logs:
             if wrong.any():
                 raise RlexpError(f"{source}, {place(np.argwhere(wrong)[0, 0])}: {fault}.")
 
-        refuse(~np.isfinite(raw.reward.astype(np.float32)), "the reward is not a finite number")
+        refuse(~(np.abs(raw.reward) <= _LARGEST), "the reward is not a finite number")
         action = _encoded(spaces.actions, raw.action, refuse)
         seen = _observed(spaces, raw.observation, refuse)
         if isinstance(spaces.actions, DiscreteActions):
             if MASK in seen:
                 legal = np.take_along_axis(seen[MASK], action + spaces.actions.starts, 1)
-                refuse(~legal, "the action is one that its mask forbids")
+                advice = f"To go without masks, give memory.columns.ignore={MASK}"
+                refuse(~legal, f"the action is one that its mask forbids. {advice}")
             if probability is not None:
                 refuse(probability > 1 + _ROUNDING, "the action's probability is above 1")
         if probability is not None:
@@ -118,11 +120,9 @@ def _values(key: str, leaf: Leaf, raw: Array, refuse: Refusal) -> Array:
         refuse(_no_index(values, np.array(leaf.sizes)), f"the {key} is not in {leaf.space}")
     elif leaf.dtype is np.uint8 and values.dtype != np.uint8:
         refuse(_no_index(values.astype(float), np.array(256)), f"the {key} is not in {leaf.space}")
-    with np.errstate(over="ignore"):
-        values = values.astype(leaf.dtype, copy=False)
-    if leaf.dtype is np.float32:
-        refuse(~np.isfinite(values), f"the {key} is not a finite number")
-    return values
+    elif leaf.dtype is np.float32:
+        refuse(~(np.abs(values) <= _LARGEST), f"the {key} is not a finite number")
+    return values.astype(leaf.dtype, copy=False)
 
 
 def _encoded(actions: Actions, raw: Array, refuse: Refusal) -> Array:

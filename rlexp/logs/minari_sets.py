@@ -17,6 +17,7 @@ from rlexp.core.spaces import Spaces
 from rlexp.core.steps import MASK, Transition
 from rlexp.core.trees import Array, concatenate, take
 from rlexp.environments.extras import import_extra
+from rlexp.logs.columns import Columns
 from rlexp.logs.episodes import Logs, refuse_text
 
 PROBABILITY = "probability"  # its key in `infos`
@@ -26,8 +27,10 @@ def import_minari() -> Any:
     return import_extra("minari", "Minari data sets need Minari")
 
 
-def read_minari(name: str, probability: str | None = None) -> Logs:
-    """`name` is a data set's folder or a local id, and `probability` a key of its `infos`."""
+def read_minari(name: str, columns: Columns) -> Logs:
+    """`name` is a data set's folder or a local id. Of `columns`, those that may be keys of its
+    `infos` apply.
+    """
     minari, folder = import_minari(), _locate(name)
     try:
         metadata = minari.dataset.minari_storage.MinariStorage.read_raw_metadata(folder)
@@ -41,9 +44,10 @@ def read_minari(name: str, probability: str | None = None) -> Logs:
         if not episodes:
             raise ValueError("it has no steps")
         infos = set.intersection(*(set(each.infos or ()) for each in episodes))
-        if probability and probability not in infos:
-            raise ValueError(f"its infos have no {probability}, for memory.columns.probability")
-        spaces, key = replace(spaces, masked=MASK in infos), probability or PROBABILITY
+        infos, key = infos - set(columns.ignore), columns.probability or PROBABILITY
+        if columns.probability and key not in infos:
+            raise ValueError(f"its infos have no {key}, for memory.columns.probability")
+        spaces = replace(spaces, masked=MASK in infos)
         raw = concatenate([_steps(each, spaces) for each in episodes])
         chances = [np.ravel(each.infos[key])[-len(each) :] for each in episodes if key in infos]
     except (OSError, ValueError, LookupError, AssertionError, ImportError) as error:

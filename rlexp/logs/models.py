@@ -18,7 +18,7 @@ from rlexp.core.trees import Array, split, take
 from rlexp.logs.episodes import Logs
 
 _STEPS_AVERAGED, _STATES_AVERAGED = 5, 3
-_WIDEST = 24  # wider observations are projected at random
+_WIDEST = 24
 _ROUGHNESS = 1  # a neighbour may be up to twice as far as the true one, which is far faster
 _SAME = 1e-6
 _OFFSET = np.pi  # while denormals are flushed, as in a run, KDTree crashes on splitting at 0
@@ -36,7 +36,7 @@ class Neighbours:
 
     def __init__(self, points: Array, averaged: int) -> None:
         self.points, self.first_rows, self.of_row, self.counts = np.unique(
-            points, axis=0, return_index=True, return_inverse=True, return_counts=True
+            points.round(9), axis=0, return_index=True, return_inverse=True, return_counts=True
         )
         self.tree = KDTree(self.points + _OFFSET)
         self.ranks = np.arange(min(averaged, len(self.points))) + 1
@@ -61,18 +61,14 @@ class Models:
     def __init__(self, logs: Logs, gamma: float, rng: np.random.Generator) -> None:
         self.spaces, self.gamma = logs.spaces, gamma
         steps = logs.steps
-        sample = take(steps.observation, rng.integers(len(logs), size=_ROWS_AT_ONCE))
-        spread = _spread(self._vectors(sample))
-        width = len(spread)
-        mixing = np.eye(width) if width <= _WIDEST else rng.normal(0, width**-0.5, (width, _WIDEST))
-        self.projection = mixing / spread[:, None]
-
+        sample = take(steps, rng.integers(len(logs), size=_ROWS_AT_ONCE))
+        self.projection = _projection(self._vectors(sample.observation), rng)
         self.states = Neighbours(self._place(steps.next_observation), _STATES_AVERAGED)
         self.seen = take(steps.next_observation, self.states.first_rows)
         # Another action counts for about as much as the next state along, however dense they are.
-        self.action_scale = self.states.spacing / _spread(
-            self.spaces.actions.as_vector(steps.action)
-        )
+        actions = self.spaces.actions.as_vector(sample.action)
+        self.action_projection = self.states.spacing * _projection(actions, rng)
+
         before = self._place(steps.observation)
         self.steps = Neighbours(self._with_action(before, steps.action), _STEPS_AVERAGED)
         self.origins = before[self.steps.first_rows]
@@ -120,7 +116,7 @@ class Models:
         return np.hstack([_vector(leaves[key], observation[key]) for key in leaves], dtype=float)
 
     def _with_action(self, places: Array, action: Array) -> Array:
-        return np.hstack([places, self.spaces.actions.as_vector(action) * self.action_scale])
+        return np.hstack([places, self.spaces.actions.as_vector(action) @ self.action_projection])
 
 
 def _vector(leaf: Leaf, values: Array) -> Array:
@@ -128,6 +124,8 @@ def _vector(leaf: Leaf, values: Array) -> Array:
     return np.hstack(hot) if hot else values.reshape(len(values), -1)
 
 
-def _spread(values: Array) -> Array:
-    spread = values.std(0, dtype=float)
-    return np.where(spread > 0, spread, 1)
+def _projection(sample: Array, rng: np.random.Generator) -> Array:
+    """Standardises rows like these, and mixes wide ones down at random."""
+    spread, width = sample.std(0, dtype=float), sample.shape[1]
+    mixing = np.eye(width) if width <= _WIDEST else rng.normal(0, width**-0.5, (width, _WIDEST))
+    return mixing / np.where(spread > _SAME, spread, 1)[:, None]

@@ -87,6 +87,8 @@ def _split(config: dict[str, Any], retested: set[str]) -> tuple[dict[str, Any], 
     """
     trained, tested = (_section(config, key) for key in ("environment", "test_environment"))
     task = {k: v for k, v in _overlaid(trained, tested).items() if k not in _NOT_THE_TASK}
+    if not trained and "path" in (memory := _section(config, "memory")):  # tests on logs alone
+        task = {_TARGET: "Logs", "path": memory["path"]}
     return task, config | {
         "environment": {k: v for k, v in trained.items() if k not in task or k in retested},
         "test_environment": {k: v for k, v in tested.items() if k not in task},

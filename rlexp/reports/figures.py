@@ -20,7 +20,10 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255", "#000000")
 GREY = "#9aa3ad"
 _MARKERS = dict(zip(COLORS, "os^Dv<>P", strict=True))  # for print without colour
-_AXIS_LABELS = {"steps": "environment steps", "episodes": "episodes", "seconds": "seconds"}
+_AXIS_LABELS = {
+    "steps": "environment steps",
+    "steps or updates": "environment steps, or updates for runs from logs",
+}
 _SIZE = (5.5, 3.2)  # inches: the text width of a one-column paper
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a name may hold $
@@ -55,7 +58,7 @@ def styled() -> Iterator[None]:
 
 
 def curves(table: pd.DataFrame, colors: Colors, over: str, label: str) -> Figure:
-    figure, axes = _blank(_AXIS_LABELS[over], label)
+    figure, axes = _blank(_AXIS_LABELS.get(over, over), label)
     for group, own in _best_on_top(table):
         x, y = own["x"].to_numpy(), own["mean"].to_numpy()
         style = _band(axes, x, own, colors.get(group))

@@ -67,7 +67,9 @@ class Section:
 
     def curve_figure(self, over: str, signal: str) -> Figure:
         label = f"{signal} {self.contest.measure}" if signal in PHASES else signal
-        return figures.curves(self.curves[over][signal], self.colors, over, label)
+        from_logs = set(self.contest.scored["env_steps"] == 0) if over == "steps" else set()
+        axis = "steps or updates" if len(from_logs) > 1 else "updates" if any(from_logs) else over
+        return figures.curves(self.curves[over][signal], self.colors, axis, label)
 
     def profile_figure(self) -> Figure:
         table = comparisons.profiles(self.contest, MOST_DRAWN)

@@ -108,7 +108,7 @@ def _victim(moment, arguments):
     owner, name, applies = _PLACES[moment.place]
 
     def arm(*args, **kwargs):
-        if (graphs[0].clock.steps if graphs else 0) >= moment.step and applies(*args, **kwargs):
+        if (graphs[0].clock.now if graphs else 0) >= moment.step and applies(*args, **kwargs):
             sys.setprofile(count_down)
 
     _before(GraphManager, "run", lambda graph, *_: graphs.append(graph))
