@@ -14,6 +14,7 @@ import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import perf_counter
@@ -132,7 +133,10 @@ def tours(*runs: str) -> None:
     methods = defaultdict(list, {"fixed rule": [Builder()], "random points": [random_points()]})
     methods["fixed rule, fragments of 20"] = [Builder(small)]
     for run in runs:
-        methods[RunFolder(Path(run)).read_config()["name"]].append(load_builder(run))
+        name, builder = RunFolder(Path(run)).read_config()["name"], load_builder(run)
+        methods[name].append(builder)
+        if builder.upper and builder.lower:
+            methods[f"fixed rule, the model of {name}"].append(replace(builder, upper=None))
     rlexp.solve(uniform(50, 1)[0])  # loads numba's code
     for cities in 1000, 10_000:
         _compare(methods, cities)

@@ -10,13 +10,12 @@ environment:
   new_cities: 10
   num_envs: 16
 test_environment:
+  cities: 100
   fragment: 20
   new_cities: 10
 agent:
   rollout_steps: 32
 schedule:
   train: 20k
-  test_episodes: 16
-  final_episodes: 16
 expect:
-  return: -28
+  return: -9.2
