@@ -4,7 +4,7 @@ from torch import Tensor
 
 from rlexp.agents.base import MOST_ROWS
 from rlexp.agents.off_policy import OffPolicyAgent
-from rlexp.core.schedules import Share
+from rlexp.core.schedules import Share, ValueSchedule
 from rlexp.core.settings import Count, setting
 from rlexp.learning.adam import Adam
 from rlexp.networks.critics import ActionCritics
@@ -19,6 +19,8 @@ class QCriticAgent(OffPolicyAgent):
         batch_size: Count = setting(256, "rows in a minibatch", gt=0, le=MOST_ROWS, adjustable=True)
         tau: Share = setting(0.005, "how far the target networks move after each update")
         critics: Count = setting(2, "how many; targets use the lowest of their values", gt=0, le=64)
+        min_value: ValueSchedule | None = setting(None, "clip the critics' targets from below")
+        max_value: ValueSchedule | None = setting(None, "clip the critics' targets from above")
 
     settings: Settings
 
@@ -37,6 +39,8 @@ class QCriticAgent(OffPolicyAgent):
     def fit_critics(
         self, features: Tensor, action: Tensor, goal: Tensor, weight: Tensor
     ) -> dict[str, Tensor]:
+        if self.settings.min_value or self.settings.max_value:
+            goal = goal.clamp(self.dials.min_value, self.dials.max_value)
         q = self.critics(features, action)
         loss = (weight * (q - goal).square()).mean(1).sum() / 2
         return {
