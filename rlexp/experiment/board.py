@@ -108,7 +108,9 @@ class Illustrator(Callback):
         for name, values in by_measure(self.episodes).items():
             graph.signals.histogram(f"test/{name}", values)
         # As one module, so that a weight which networks share is listed once.
-        networks = nn.ModuleDict(graph.agent.parts(nn.Module))
+        networks = nn.ModuleDict(
+            {name.replace(".", "/"): part for name, part in graph.agent.parts(nn.Module).items()}
+        )
         for name, weights in networks.named_parameters():
             if weights.requires_grad:
                 graph.signals.histogram(f"weights/{name}", weights)

@@ -1,10 +1,12 @@
 """How two configs differ, and which differences a resumed run can take."""
 
 import logging
+from collections.abc import Iterator
 from typing import Any
 
 from rlexp.core.errors import RlexpError
 from rlexp.core.schedules import ValueSchedule
+from rlexp.core.settings import Part
 from rlexp.experiment.config import Config, fields
 
 log = logging.getLogger(__name__)
@@ -30,17 +32,20 @@ def check_adjustable(old: Config, new: Config) -> list[str]:
             f"A resumed run cannot change {', '.join(fixed)}. Start a new run, with init_from=RUN "
             "to keep the weights that fit."
         )
-    if "schedule.train" in changed and _anneals_to_nothing(new):
+    for key in _rates_that_end(new.agent, "agent") if "schedule.train" in changed else ():
         log.warning(
-            "agent.lr falls to 0 over the run's first budget and stays there. To learn beyond "
-            "that, give a rate too, such as agent.lr=1e-4."
+            f"{key} falls to 0 over the run's first budget and stays there. To learn beyond "
+            f"that, give a rate too, such as {key}=1e-4."
         )
     return changed
 
 
-def _anneals_to_nothing(config: Config) -> bool:
-    lr = dict(config.agent.settings)["lr"]
-    return lr(0) > 0 and lr(1) == 0
+def _rates_that_end(part: Part, section: str) -> Iterator[str]:
+    for name, value in part.settings:
+        if isinstance(value, Part):
+            yield from _rates_that_end(value, f"{section}.{name}")
+        elif name == "lr" and isinstance(value, ValueSchedule) and value(0) > 0 == value(1):
+            yield f"{section}.lr"
 
 
 def is_adjustable(field: Any) -> bool:

@@ -19,6 +19,7 @@ from rlexp.graph.durations import Duration
 from rlexp.learning.compiler import compile_steps
 from rlexp.learning.step import Step
 from rlexp.learning.tracing import CannotCompile
+from rlexp.memories.base import Memory
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ class Runtime:
     def choose(cls, config: Config, agent: Agent, earlier: dict[str, Any]) -> "Runtime":
         """What the config leaves open follows the `earlier` start of a resumed run."""
         share = _share.get(Share())
-        share.reserve(getattr(agent.memory, "bytes_when_full", 0))
+        share.reserve(sum(getattr(m, "bytes_when_full", 0) for m in agent.parts(Memory).values()))
         device = earlier.get("device", "auto") if config.device == "auto" else config.device
         usual = "compiled" if _worth_compiling(config.schedule.train, agent) else "eager"
         return cls(
