@@ -15,6 +15,10 @@ STARTS = "starts"  # the rows that begin a new episode, if any do
 BATCH_SIZES = "batch_sizes"  # how many sequences reach each step, if not all
 PICKS = "picks"  # the rows whose features are wanted, if not all
 
+# In a goal environment, by Gymnasium's convention.
+ACHIEVED, DESIRED = "observation.achieved_goal", "observation.desired_goal"
+SETTLED = "settled"  # an extra that marks the rows which hindsight must leave as they are
+
 # In a trial of several episodes, what is seen besides the task's own observation.
 LAST_ACTION, LAST_REWARD = "observation.last_action", "observation.last_reward"
 ENDED = "observation.ended"

@@ -9,11 +9,10 @@ import numpy as np
 from rlexp.core.context import Context
 from rlexp.core.errors import RlexpError
 from rlexp.core.spaces import Leaf
-from rlexp.core.steps import Observation
+from rlexp.core.steps import ACHIEVED, DESIRED, Observation
 from rlexp.core.trees import Array
 from rlexp.memories.ring import Ring
 
-ACHIEVED, DESIRED = "observation.achieved_goal", "observation.desired_goal"
 Strategy = Literal["future", "final", "episode"]
 
 

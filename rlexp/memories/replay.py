@@ -13,9 +13,9 @@ from rlexp.core.errors import RlexpError
 from rlexp.core.history import History, HistorySettings
 from rlexp.core.schedules import Share
 from rlexp.core.settings import setting
-from rlexp.core.steps import Batch, Observation, Transition
+from rlexp.core.steps import DESIRED, SETTLED, Batch, Observation, Transition
 from rlexp.core.trees import Array, take
-from rlexp.memories.hindsight import DESIRED, Hindsight, Strategy
+from rlexp.memories.hindsight import Hindsight, Strategy
 from rlexp.memories.ring import NO_ROW, Ring
 from rlexp.memories.samplers import Classes, Priorities, Quota, Sampler
 from rlexp.memories.stacks import Stacks
@@ -75,19 +75,22 @@ class ReplayMemory(Ring):
         """Whether there is anything to draw."""
         return bool(self.added if self.sampler is None else self.sampler)
 
-    def add(self, transition: Transition) -> None:
+    def add(self, transition: Transition, copies: Array | None = None) -> None:
         if self.sampler is None:
-            return super().add(transition)
+            return super().add(transition, copies)
+        if self.stacks and copies is not None:
+            raise RlexpError("A memory that stacks frames needs every copy's step at once.")
         if self.stacks and self.added + self.copies > self.capacity:
             self.sampler.evict(self.stacks.make_room(self))
-        super().add(transition)
-        rows = self.recent()
+        before = self.added
+        super().add(transition, copies)
+        rows = np.arange(before, self.added) % self.capacity
         if not self.whole_episodes:
             self.sampler.admit(rows)
             return
         self.sampler.evict(rows)
-        self._admit_episodes(rows[self.latest == NO_ROW])
-        if self.added - self.copies < self.capacity <= self.added and not self.ready:
+        self._admit_episodes(rows[transition.terminated | transition.truncated])
+        if before < self.capacity <= self.added and not self.ready:
             log.warning(
                 "The memory is full, but nothing is learned until an episode ends. To end them "
                 "sooner, give environment.max_steps."
@@ -125,6 +128,8 @@ class ReplayMemory(Ring):
         reward, terminated = stored.reward.take(paths), stored.terminated.take(paths)
         if self.hindsight:
             new = self.rng.random(rows.shape) < self.settings.hindsight_share
+            if SETTLED in stored.extras:
+                new &= ~stored.extras[SETTLED].take(rows)
             if new.any():
                 goals = new, self.hindsight.goals(self, rows[new], self.rng)
                 reward[new], terminated[new] = self.hindsight.outcomes(self, paths[new], goals[1])

@@ -66,16 +66,19 @@ class Ring(Memory):
             row_bytes += pool.frame_bytes * max(1, brought / max(1, len(self)))
         return self.capacity * row_bytes
 
-    def add(self, transition: Transition) -> None:
+    def add(self, transition: Transition, copies: Array | None = None) -> None:
+        """A row for every copy, or for each of `copies`. The others' episodes wait for theirs."""
         observation, action, reward, terminated, truncated, next_observation, extras = transition
         start = self.added % self.capacity
-        stop = start + self.copies
+        stop = start + len(reward)
         rows = np.arange(start, stop)
         place: slice | Array = slice(start, stop)  # much faster than `rows` as an index
         if stop > self.capacity:
             place = rows = rows % self.capacity
         if self.pools:
-            observation, next_observation = self._swap_frames(rows, observation, next_observation)
+            observation, next_observation = self._swap_frames(
+                rows, copies, observation, next_observation
+            )
 
         stored = self.rows
         for key, column in stored.observation.items():
@@ -88,12 +91,19 @@ class Ring(Memory):
         stored.terminated[place] = terminated
         stored.truncated[place] = truncated
         # In this order, since a small ring may have just overwritten some of `latest`.
-        self.preceding[place] = self.latest
-        self.following[self.latest] = rows
+        latest = self.latest if copies is None else self.latest[copies]
+        self.preceding[place] = latest
+        self.following[latest] = rows
         self.following[place] = NO_ROW
         rows[terminated] = rows[truncated] = NO_ROW
-        self.latest = rows
-        self.added += self.copies
+        if copies is None:
+            self.latest = rows
+        else:  # the row of a copy that waits may have been overwritten meanwhile
+            self.latest = np.where(
+                (self.latest - start) % self.capacity < len(rows), NO_ROW, self.latest
+            )
+            self.latest[copies] = rows
+        self.added += len(rows)
         if self.pools:
             self._check_fits()
 
@@ -170,17 +180,18 @@ class Ring(Memory):
         return map_leaves(lambda e: np.zeros((self.capacity + 1, *e.shape[1:]), e.dtype), examples)
 
     def _swap_frames(
-        self, rows: Array, before: Observation, after: Observation
+        self, rows: Array, copies: Array | None, before: Observation, after: Observation
     ) -> tuple[Observation, Observation]:
         """Let go of these rows' old frames, and return the observations with frames as numbers."""
         before, after = dict(before), dict(after)
         for key, pool in self.pools.items():
             numbers = []
-            for copy, row in enumerate(rows.tolist()):
-                if self.added + copy >= self.capacity:
+            for i, row in enumerate(rows.tolist()):
+                if self.added + i >= self.capacity:
                     pool.release(self.rows.observation[key][row].tolist())
                     pool.release(self.rows.next_observation[key][row].tolist())
-                numbers.append(pool.hold(copy, before[key][copy], after[key][copy]))
+                copy = i if copies is None else copies[i]
+                numbers.append(pool.hold(copy, before[key][i], after[key][i]))
             before[key] = [each[: pool.depth] for each in numbers]
             after[key] = [each[pool.depth :] for each in numbers]
         return before, after
