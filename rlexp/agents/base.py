@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -137,7 +138,22 @@ class Agent(Stateful, ABC):
             self.notes[key], self.recall[key] = self.recall[key], self.notes[key]
         return self.notes.pop("action")
 
+    def act_or_exploit(
+        self, observation: Observation, phase: RunPhase, progress: float, exploit: Array
+    ) -> Array:
+        """As `act`, but without exploring in the copies marked. For policies that recall nothing."""
+        action = self.act(observation, phase, progress)
+        if exploit.any():
+            action = np.where(exploit[:, None], self.policy.choose(observation, Recall()), action)
+        return action
+
     def observe(self, transition: Transition, phase: RunPhase) -> None:
+        transition = self.notice(transition, phase)
+        if self._stores(phase):
+            self.store(transition)
+
+    def notice(self, transition: Transition, phase: RunPhase) -> Transition:
+        """Tell all parts but the memory of a step, and return it as the memory should get it."""
         if self.spaces.texts:
             transition = transition._replace(
                 observation=self.policy.read(transition.observation, learning=True),
@@ -145,8 +161,8 @@ class Agent(Stateful, ABC):
             )
         if self.settings.normalize_observations:
             self.policy.normalizer.observe(self._seen(transition.observation))
-        stored, past = phase is RunPhase.TRAIN or self.stores_heatup, self.past_frames
-        if stored and (history := self.policy.history):
+        past = self.past_frames
+        if self._stores(phase) and (history := self.policy.history):
             past |= history.after(transition.observation, transition.action, past)
         if self.notes:
             transition = transition._replace(extras=transition.extras | self.notes)
@@ -160,8 +176,7 @@ class Agent(Stateful, ABC):
                 transition = transition._replace(reward=transition.reward + bonus)
         past.forget(transition)
         self.reward_filter.observe(transition)
-        if stored:
-            self.store(transition)
+        return transition
 
     def store(self, transition: Transition) -> None:
         self.memory.add(transition)
@@ -235,6 +250,9 @@ class Agent(Stateful, ABC):
         values, fields = self.settings.to_dict(), type(self.settings).model_fields
         changed = [name for name in names if values[name] != fields[name].default]
         return ", ".join(f"agent.{name}={json.dumps(values[name])}" for name in changed)
+
+    def _stores(self, phase: RunPhase) -> bool:
+        return phase is RunPhase.TRAIN or self.stores_heatup
 
     def _seen(self, frame: Observation) -> Observation:
         history = self.policy.history

@@ -21,6 +21,7 @@ class Context:
     seed: int
     judge: Judge | None = None  # the environment's
     facts: Any = None  # what else it tells an agent that is made for it
+    scope: str = ""  # where an agent stands inside another, such as "lower/upper/"
 
     def rng(self, name: str) -> np.random.Generator:
-        return random_stream(self.seed, name)
+        return random_stream(self.seed, self.scope + name)

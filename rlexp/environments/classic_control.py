@@ -1,14 +1,16 @@
-"""Gymnasium's five classic-control tasks, batched. A seed gives the same episode in both."""
+"""Gymnasium's five classic-control tasks, batched: a seed gives the same episode in both. One of
+them also comes as a goal environment.
+"""
 
 from math import cos, pi, sin
 from typing import Any, ClassVar
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Dict, Discrete
 from numba import njit
 
 from rlexp.core.spaces import Spaces
-from rlexp.core.steps import Observation
+from rlexp.core.steps import ACHIEVED, DESIRED, Observation
 from rlexp.core.trees import Array
 from rlexp.environments.base import Environment, Outcome
 
@@ -34,12 +36,15 @@ class ClassicControl(Environment):
     def begin(self, copies: Array, seeds: list[int]) -> Observation:
         draws = [np.random.default_rng(seed).random(len(self._low)) for seed in seeds]
         self.state[copies] = first = self._low + self._width * draws
-        return {"observation": self.observe(first)}
+        return self.show(first)
 
     def advance(self, actions: Array) -> Outcome:
         reward, terminated = np.empty(self.copies), np.zeros(self.copies, bool)
         self.physics(self.state, actions, reward, terminated)
-        return {"observation": self.observe(self.state)}, reward, terminated, self._never
+        return self.show(self.state), reward, terminated, self._never
+
+    def show(self, state: Array) -> Observation:
+        return {"observation": self.observe(state)}
 
     @staticmethod
     def observe(state: Array) -> Array:
@@ -73,7 +78,7 @@ def _clip(value: float, limit: float) -> float:
 
 
 @njit(cache=True)
-def _wrap(angle: float) -> float:
+def _wrap(angle: Any) -> Any:
     return (angle + pi) % (2 * pi) - pi
 
 
@@ -173,6 +178,44 @@ class Pendulum(ClassicControl):
             reward[copy] = -(_wrap(angle) ** 2 + 0.1 * speed**2 + 0.001 * torque**2)
             speed = _clip(speed + dt * (15 * sin(angle) + 3 * torque), 8.0)
             state[copy] = angle + dt * speed, speed
+
+
+class GoalPendulum(Pendulum):
+    """From hanging down, bring it nearly upright and nearly to rest (Levy et al., 2019). A goal is
+    an angle and a speed, and every step that ends away from it costs 1.
+    """
+
+    spaces = Spaces(
+        Dict(
+            achieved_goal=_within(pi, 8),
+            desired_goal=_within(pi, 8),
+            observation=Pendulum.spaces.observation_space,
+        ),
+        Pendulum.spaces.action_space,
+    )
+    start = [pi - 0.1, -0.1], [pi + 0.1, 0.1]
+
+    def advance(self, actions: Array) -> Outcome:
+        seen, _, _, truncated = super().advance(actions)
+        return seen, *self.judge(seen[ACHIEVED], seen[DESIRED]), truncated
+
+    def show(self, state: Array) -> Observation:
+        achieved = np.stack([_wrap(state[:, 0]), state[:, 1]], 1, dtype=np.float32)
+        upright = np.zeros_like(achieved)
+        return {
+            ACHIEVED: achieved,
+            DESIRED: upright,
+            "observation.observation": self.observe(state),
+        }
+
+    def judge(self, achieved: Array, desired: Array) -> tuple[Array, Array]:
+        angle, speed = (achieved - desired).T
+        reached = (abs(_wrap(angle)) <= 0.17) & (abs(speed) <= 0.6)
+        return reached - 1.0, reached
+
+    def measures(self, copy: int) -> dict[str, float]:
+        seen = self.show(self.state[[copy]])
+        return {"success": float(self.judge(seen[ACHIEVED], seen[DESIRED])[1][0])}
 
 
 _LEFT_WALL, _RIGHT_WALL, _TOP_SPEED = -1.2, 0.6, 0.07

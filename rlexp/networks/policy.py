@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from rlexp.core.actions import DiscreteActions
 from rlexp.core.errors import RlexpError
 from rlexp.core.history import History, HistorySettings
-from rlexp.core.settings import Count, Part, setting
+from rlexp.core.settings import TARGET, Count, Part, find_target, setting
 from rlexp.core.spaces import Spaces
 from rlexp.core.steps import MASK, STATE, Observation
 from rlexp.core.trees import Array
@@ -182,6 +182,9 @@ class Policy(nn.Module):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Policy":
+        if TARGET in config:  # a subclass, which takes the rest
+            kind: Any = find_target(config[TARGET])
+            return kind.from_config({key: config[key] for key in config.keys() - {TARGET}})
         settings = NetworkSettings(**config["settings"])
         parts = {
             key: Part.from_config(config[key]) for key in ("head", "layout") if config.get(key)
