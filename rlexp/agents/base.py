@@ -141,7 +141,7 @@ class Agent(Stateful, ABC):
     def act_or_exploit(
         self, observation: Observation, phase: RunPhase, progress: float, exploit: Array
     ) -> Array:
-        """As `act`, but without exploring in the copies marked. For policies that recall nothing."""
+        """As `act`, but without exploring in the copies marked. The policy must recall nothing."""
         action = self.act(observation, phase, progress)
         if exploit.any():
             action = np.where(exploit[:, None], self.policy.choose(observation, Recall()), action)

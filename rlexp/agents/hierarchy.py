@@ -21,7 +21,7 @@ from rlexp.core.phases import RunPhase
 from rlexp.core.schedules import Amount, Share
 from rlexp.core.settings import TARGET, Count, Part, setting, subclass_of
 from rlexp.core.steps import ACHIEVED, SETTLED, Observation, Transition
-from rlexp.core.trees import Array, concatenate, take
+from rlexp.core.trees import Array, map_leaves
 from rlexp.exploration.base import Exploration
 from rlexp.learning.step import Metrics
 from rlexp.memories.base import Memory
@@ -76,13 +76,17 @@ class Hierarchy(Agent):
         pass
 
     def setup(self) -> None:
-        # For each copy: its subgoal, what the upper level saw when it set that, and how it is going.
+        # For each copy: its subgoal, what the upper level saw when it set that, and how it goes.
         self.subgoal = self.upper.spaces.actions.blank(self.copies)
         self.start = self.upper.spaces.blank_observation(self.copies)
         self.steps_left = np.zeros(self.copies, np.int64)
         self.testing = np.zeros(self.copies, bool)
         self.progress = 0.0
         self.outcomes: dict[str, Array] = {}  # of the latest step, for the signals
+
+    @property
+    def memory(self) -> Memory:  # type: ignore[override]
+        return self.lower.memory
 
     @property
     def updates_per_step(self) -> float:
@@ -158,15 +162,16 @@ class Hierarchy(Agent):
         test = Transition(
             self.start, self.subgoal, penalty, always, ~always, after, {SETTLED: always}
         )
-        lanes = np.flatnonzero([over, failed])
-        self.upper.memory.add(take(concatenate([step, test]), lanes), lanes)
+        kept = np.stack([over, failed], 1)
+        rows = map_leaves(lambda *pair: np.stack(pair, 1)[kept], step, test)
+        self.upper.memory.add(rows, np.flatnonzero(kept))
 
     def _build_upper(self, context: Context) -> OffPolicyAgent:
         settings = self.settings
         context = replace(context, spaces=self.subgoals.setter_spaces, scope=f"{self.scope}upper/")
         _require(
             context,
-            issubclass(settings.upper.target, OffPolicyAgent),
+            _is(settings.upper, OffPolicyAgent),
             "an off-policy agent, since it learns from other subgoals than it set",
         )
         _require(
@@ -174,7 +179,7 @@ class Hierarchy(Agent):
             not settings.upper.settings.normalize_rewards,
             "normalize_rewards=false, since its copies do not step together",
         )
-        # The second half of the memory's copies play the failed tests.
+        # To the memory each copy is two, of which the second has the failed tests.
         memory = settings.upper_memory.build(context=replace(context, copies=2 * self.copies))
         memory.reserve({SETTLED: np.zeros(1, bool)})
         return _build(settings.upper, context, memory, settings.upper_exploration)
@@ -184,7 +189,7 @@ class Hierarchy(Agent):
         context = replace(context, judge=self.subgoals.judge, scope=f"{self.scope}lower/")
         _require(
             context,
-            issubclass(lower.target, OffPolicyAgent | Hierarchy),
+            _is(lower, OffPolicyAgent, Hierarchy),
             "an off-policy agent or a hierarchy, since its tests do not explore as it would",
         )
         _require(
@@ -198,22 +203,27 @@ class Hierarchy(Agent):
 
 
 def _build(agent: Part, context: Context, memory: Memory, exploration: Part) -> Any:
+    parts = {
+        "context": context,
+        "memory": memory,
+        "exploration": exploration.build(context=context),
+    }
+    if _is(agent, Hierarchy):
+        return agent.build(**parts)
     try:
-        level = agent.build(
-            context=context, memory=memory, exploration=exploration.build(context=context)
-        )
+        level = agent.build(**parts)
     except RlexpError as error:
-        raise (
-            error
-            if issubclass(agent.target, Hierarchy)
-            else RlexpError(f"{_key(context)}: {error}")
-        ) from None
+        raise RlexpError(f"{_key(context)}: {error}") from None
     _require(
         context,
-        isinstance(level, Hierarchy) or not (level.notes or memory.history or context.spaces.texts),
+        not (level.notes or memory.history or context.spaces.texts),
         "to go by the present observation alone: no recurrence, stacked frames, text or traces",
     )
     return level
+
+
+def _is(agent: Part, *kinds: type) -> bool:
+    return isinstance(agent.target, type) and issubclass(agent.target, kinds)
 
 
 def _require(context: Context, condition: bool, need: str) -> None:

@@ -17,7 +17,9 @@ PICKS = "picks"  # the rows whose features are wanted, if not all
 
 # In a goal environment, by Gymnasium's convention.
 ACHIEVED, DESIRED = "observation.achieved_goal", "observation.desired_goal"
-SETTLED = "settled"  # an extra that marks the rows which hindsight must leave as they are
+# An extra that marks another outcome of the step stored just before it: a termination whose reward
+# holds for any goal. In hindsight it gets the goals of that step's episode.
+SETTLED = "settled"
 
 # In a trial of several episodes, what is seen besides the task's own observation.
 LAST_ACTION, LAST_REWARD = "observation.last_action", "observation.last_reward"

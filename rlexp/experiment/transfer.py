@@ -1,5 +1,7 @@
 """`init_from`: starting an agent from another run's weights."""
 
+import re
+from functools import reduce
 from pathlib import Path
 
 import torch
@@ -11,11 +13,12 @@ from rlexp.experiment import checkpoints
 from rlexp.experiment.folder import RunFolder
 from rlexp.experiment.job_names import by_number
 from rlexp.learning.parameters import FlatParameters, Target
+from rlexp.networks.levels import Levels
 from rlexp.networks.policy import Policy
 from rlexp.networks.text import Reader
 from rlexp.signals.running import RunningStats
 
-_ENCODER = "vocabulary.", "normalizer.", "network.encoder."
+_ENCODER = re.compile(r"(network\.(upper|lower)\.)*(vocabulary|normalizer|network\.encoder)\.")
 
 
 def initialize_from(agent: Agent, source: str, only: str | None = None) -> str:
@@ -29,8 +32,8 @@ def initialize_from(agent: Agent, source: str, only: str | None = None) -> str:
     saved = whole.get("graph", {}).get("agent", {}) | {"policy": checkpoint["policy"]["weights"]}
     if only:
         weights = saved["policy"].items()
-        saved = {"policy": {key: value for key, value in weights if key.startswith(_ENCODER)}}
-    _check_same_inputs(agent.policy, checkpoint["policy"]["config"]["settings"], source)
+        saved = {"policy": {key: value for key, value in weights if _ENCODER.match(key)}}
+    _check_same_inputs(agent.policy, checkpoint["policy"]["config"], source)
     _fit_word_vectors(agent.policy, saved["policy"])
 
     networks = {
@@ -40,12 +43,12 @@ def initialize_from(agent: Agent, source: str, only: str | None = None) -> str:
     }
     copied: set[nn.Parameter] = set()
     for name in sorted(networks, key=lambda name: name == "policy"):  # it wins a shared encoder
-        copied |= _copy_matching(networks[name], saved.get(name, {}))
+        copied |= _copy_matching(networks[name], _at(saved, name))
     if not copied:
         raise RlexpError(f"init_from: no weights of {source} fit this agent's networks.")
     for name, stats in agent.parts(RunningStats).items():
-        if name in saved:
-            stats.load_state_dict(saved[name])
+        if state := _at(saved, name):
+            stats.load_state_dict(state)
     for target in agent.parts(Target).values():
         target.follow()
 
@@ -59,14 +62,25 @@ def initialize_from(agent: Agent, source: str, only: str | None = None) -> str:
     return f"{note} These start afresh: {', '.join(fresh)}." if fresh else note
 
 
-def _check_same_inputs(policy: Policy, settings: dict, source: str) -> None:
-    keys = ["normalize_observations", "activation"]
+def _at(saved: dict, name: str) -> dict:
+    """The state of a part, by the dotted name that `Agent.parts` gives it."""
+    return reduce(lambda state, key: state.get(key, {}), name.split("."), saved)
+
+
+def _check_same_inputs(policy: Policy, config: dict, source: str, section: str = "agent") -> None:
+    if isinstance(policy, Levels) != ("levels" in config):
+        raise RlexpError(f"init_from: {source} has another number of levels than this agent.")
+    if isinstance(policy, Levels):
+        for name, level in policy.network.items():
+            _check_same_inputs(level, config["levels"][name], source, f"{section}.{name}")
+        return
+    settings, keys = config["settings"], ["normalize_observations", "activation"]
     if policy.spaces.texts and "text_encoder" in settings:
         keys += ["text_encoder", "text_size"] + ["vocabulary"] * (
             settings["text_encoder"] == "bigrams"
         )
     needed = " ".join(
-        f"agent.{key}={str(settings[key]).lower()}"
+        f"{section}.{key}={str(settings[key]).lower()}"
         for key in keys
         if getattr(policy.settings, key) != settings[key]
     )

@@ -9,7 +9,7 @@ import numpy as np
 from rlexp.core.context import Context
 from rlexp.core.errors import RlexpError
 from rlexp.core.spaces import Leaf
-from rlexp.core.steps import ACHIEVED, DESIRED, Observation
+from rlexp.core.steps import ACHIEVED, DESIRED, SETTLED, Observation
 from rlexp.core.trees import Array
 from rlexp.memories.ring import Ring
 
@@ -36,6 +36,8 @@ class Hindsight:
 
     def goals(self, ring: Ring, rows: Array, rng: np.random.Generator) -> Array:
         """For each row, what a step of its episode achieved. The future includes its own step."""
+        if SETTLED in ring.rows.extras:
+            rows = (rows - ring.rows.extras[SETTLED][rows]) % ring.capacity
         start = ring.backwards(rows)[0] if self.strategy == "episode" else rows
         source, steps = ring.forwards(start)
         if self.strategy != "final":
@@ -48,7 +50,11 @@ class Hindsight:
         reward, terminated = self.judge(*map(self.leaf.raw, pairs))
         if terminated is None:
             terminated = ring.rows.terminated[paths]
-        return np.reshape(reward, paths.shape), np.reshape(terminated, paths.shape)
+        reward, terminated = np.reshape(reward, paths.shape), np.reshape(terminated, paths.shape)
+        if SETTLED in ring.rows.extras:
+            settled = ring.rows.extras[SETTLED][paths]
+            return np.where(settled, ring.rows.reward[paths], reward), terminated | settled
+        return reward, terminated
 
 
 def _kind(leaf: Leaf) -> object:

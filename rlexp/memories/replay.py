@@ -13,7 +13,7 @@ from rlexp.core.errors import RlexpError
 from rlexp.core.history import History, HistorySettings
 from rlexp.core.schedules import Share
 from rlexp.core.settings import setting
-from rlexp.core.steps import DESIRED, SETTLED, Batch, Observation, Transition
+from rlexp.core.steps import DESIRED, Batch, Observation, Transition
 from rlexp.core.trees import Array, take
 from rlexp.memories.hindsight import Hindsight, Strategy
 from rlexp.memories.ring import NO_ROW, Ring
@@ -128,8 +128,6 @@ class ReplayMemory(Ring):
         reward, terminated = stored.reward.take(paths), stored.terminated.take(paths)
         if self.hindsight:
             new = self.rng.random(rows.shape) < self.settings.hindsight_share
-            if SETTLED in stored.extras:
-                new &= ~stored.extras[SETTLED].take(rows)
             if new.any():
                 goals = new, self.hindsight.goals(self, rows[new], self.rng)
                 reward[new], terminated[new] = self.hindsight.outcomes(self, paths[new], goals[1])

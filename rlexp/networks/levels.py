@@ -19,7 +19,7 @@ from rlexp.networks.recurrent import Recall
 
 
 class Subgoals:
-    """Points of the space of achieved goals, as actions from -1 to 1. Rows are arrays or tensors."""
+    """Points among the achieved goals, as actions from -1 to 1, in arrays or in tensors."""
 
     def __init__(self, spaces: Spaces, tolerance: float | Sequence[float], steps: int) -> None:
         if not {ACHIEVED, DESIRED} <= spaces.leaves.keys():

@@ -67,7 +67,8 @@ class Step:
 
 
 class Played:
-    def __init__(self, capacity, copies=1, judge=judge, **settings):
+    def __init__(self, capacity, copies=1, judge=judge, uneven=False, **settings):
+        self.uneven = uneven
         self.settings = ReplayMemory.Settings(capacity=capacity, **settings)
         self.context = Context(goal_spaces(), copies, seed=0, judge=judge)
         self.memory, self.capacity = self.fresh(), capacity
@@ -79,8 +80,12 @@ class Played:
         return memory
 
     def add(self, *events, action=None, reward=None):
-        """One step of every copy, which goes on, or does "terminate", "truncate" or "both"."""
-        for copy, episode in enumerate(self.playing):
+        """One step of every copy, which goes on, or does "terminate", "truncate" or "both", but
+        for those that "wait".
+        """
+        copies = [copy for copy in range(len(self.playing)) if events[copy] != "wait"]
+        for copy in copies:
+            episode = self.playing[copy]
             number, event = len(self.steps), events[copy]
             ends = event in ("terminate", "both"), event in ("truncate", "both")
             chosen = number**2 % 7 % 3 if action is None else action
@@ -89,7 +94,9 @@ class Played:
             episode.numbers.append(number)
             if any(ends):
                 episode.ended, self.playing[copy] = True, Episode()
-        self.memory.add(stack([step.transition() for step in self.steps[-len(self.playing) :]]))
+        if copies:
+            rows = stack([step.transition() for step in self.steps[-len(copies) :]])
+            self.memory.add(rows, np.array(copies) if self.uneven else None)
 
     def add_episode(self, length, ending="truncate"):
         for event in ["go"] * (length - 1) + [ending]:
@@ -125,10 +132,11 @@ class History:
     copies: int
     spare: int
     turns: list
+    uneven: bool = False
 
     def play(self, reloading=True, **settings):
         """Yields the same `Played` after every turn."""
-        played = Played(self.copies + self.spare, self.copies, **settings)
+        played = Played(self.copies + self.spare, self.copies, uneven=self.uneven, **settings)
         for events, then in self.turns:
             played.add(*events)
             if then == "cut":
@@ -142,4 +150,8 @@ _EVENTS = st.sampled_from(["go"] * 7 + ["terminate", "truncate", "both"])
 _TURNS = st.tuples(st.tuples(*[_EVENTS] * 3), st.sampled_from([None] * 8 + ["cut", "reload"]))
 HISTORIES = st.builds(
     History, st.integers(1, 3), st.integers(1, 12), st.lists(_TURNS, min_size=5, max_size=18)
+)
+_SOME = st.tuples(st.tuples(*[st.just("wait") | _EVENTS] * 3), _TURNS.map(lambda turn: turn[1]))
+UNEVEN_HISTORIES = st.builds(
+    History, st.just(3), st.integers(1, 6), st.lists(_SOME, min_size=8, max_size=24), st.just(True)
 )
