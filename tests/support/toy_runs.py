@@ -151,8 +151,9 @@ def from_files(*choices):
 
 
 def general_agents():
-    """The module of each shipped agent that is not made for one domain's task."""
+    """The module of each shipped agent that is not made for one domain's task, or for goals."""
     targets = {name: unchecked([f"agent={name}"])["agent"][TARGET] for name in options("agent")}
+    del targets["hac"]
     return {name: it.split(".")[2] for name, it in targets.items() if it.startswith("rlexp.agents")}
 
 
