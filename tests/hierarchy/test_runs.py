@@ -34,10 +34,11 @@ def start(shape, folder, *overrides):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_run_stopped_within_a_pursuit_resumes_exactly(here, shape):
-    unbroken = start(shape, "unbroken", trap(100, "order"))
-    write("order", "SIGINT")
-    with pytest.raises(KeyboardInterrupt):
-        start(shape, "run", trap(100, "order"))
+    line = trap(150, "order"), "schedule.checkpoint_every=100"
+    unbroken = start(shape, "unbroken", *line)
+    write("order", "raise")
+    with pytest.raises(RuntimeError, match="the trap"):
+        start(shape, "run", *line)
     agent = checkpoints.load(Path("run/checkpoints/last.pt"))["graph"]["agent"]
     assert agent["steps_left"].any()
     rlexp.resume("run", quiet=True)
