@@ -7,21 +7,18 @@ defaults:
 environment:
   num_envs: 8
 agent:
-  subgoal_steps: 10
-  tolerance: [0.054, 0.075]
-  miss_penalty: 20
+  subgoal_steps: 15
+  tolerance: [0.054, 0.075] # as for the goal itself
+  test_share: 0.2
   upper:
     lr: {start: 2e-3, end: 0}
-    gamma: 0.95
     tau: 0.05
     hidden: [64, 64]
     batch_size: 128
     train_every: 8
-    min_value: -20
+    min_value: -10
     max_value: 0
     target_noise: 0.05
-  upper_exploration:
-    deviation: 0.2
   lower:
     lr: {start: 2e-3, end: 0}
     gamma: 0.9
@@ -32,10 +29,10 @@ agent:
     min_value: -10
     max_value: 0
 exploration:
-  deviation: 0.3
+  deviation: 0.2
 schedule:
   heatup: 4k
-  train: 96k
+  train: 146k
   test_every: 10k
   test_episodes: 20
   final_episodes: 100

@@ -3,6 +3,7 @@ defaults:
   - override /environment: goal_pendulum
   - override /agent: td3
   - override /memory: hindsight
+  - override /exploration: ornstein_uhlenbeck
   - _self_
 
 environment:
@@ -13,14 +14,16 @@ agent:
   tau: 0.05
   hidden: [64, 64]
   batch_size: 128
-  train_every: 4
+  train_every: 8
+  gradient_steps: 3
   min_value: -50
   max_value: 0
 exploration:
-  deviation: 0.3
+  deviation: {start: 0.8, end: 0.05, over: 0.5}
+  pull: 0.1
 schedule:
   heatup: 4k
-  train: 96k
+  train: 146k
   test_every: 10k
   test_episodes: 20
   final_episodes: 100

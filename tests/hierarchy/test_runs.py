@@ -34,7 +34,7 @@ def start(shape, folder, *overrides):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_run_stopped_within_a_pursuit_resumes_exactly(here, shape):
-    line = trap(150, "order"), "schedule.checkpoint_every=100"
+    line = trap(150, "order"), "schedule.checkpoint_every=42"
     unbroken = start(shape, "unbroken", *line)
     write("order", "raise")
     with pytest.raises(RuntimeError, match="the trap"):
