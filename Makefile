@@ -20,7 +20,7 @@ check: .venv/.dev
 	$(BIN)/lint-imports
 
 benchmark: .venv/.dev benchmarks/.venv/.ready
-	$(BIN)/python -m benchmarks.compare
+	$(BIN)/python -m benchmarks.compare $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

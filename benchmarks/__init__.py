@@ -1,1 +1,1 @@
-"""Time rlexp beside Stable-Baselines3, SBX and rejax: `python -m benchmarks.compare --help`."""
+"""Time rlexp beside other libraries: `python -m benchmarks.compare --help`."""

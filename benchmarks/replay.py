@@ -14,7 +14,7 @@ from statistics import median
 
 import numpy as np
 
-from benchmarks.sides import PEER_PYTHON
+from benchmarks.jobs import PEER_PYTHON
 
 ROWS, OBSERVED, ACTED, BATCH = 1_000_000, 17, 6, 256
 COPIES, EPISODE = 1000, 250

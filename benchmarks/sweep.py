@@ -11,8 +11,6 @@ SB3 gets a process for each seed, with one thread each and as many at once as th
 
 import argparse
 import json
-import os
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -23,19 +21,15 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean, median
 
-from benchmarks.compare import FOLDER
-from benchmarks.measure import variables
+from benchmarks.jobs import CORES, Record, peer_job
+from benchmarks.measure import CACHE, run_figures, run_once, variables
 from benchmarks.overrides import overrides
-from benchmarks.peer import Report
-from benchmarks.rows import ROWS
-from benchmarks.sides import RLEXP, Job
+from benchmarks.sets.headline import ROWS
 
-ROW = "A"
-CACHE = FOLDER / "caches" / f"{ROW}-rlexp"
-CORES = len(os.sched_getaffinity(0))
+ROW = ROWS["A"]
 SHOWN = ("env_steps", "updates", "train_seconds", "return")
 
-Side = Callable[[], list[Report]]
+Side = Callable[[], list[Record]]
 
 
 def main() -> None:
@@ -81,31 +75,20 @@ def compare(title: str, sides: dict[str, Side], repeats: int) -> None:
     )
 
 
-def rlexp_sweep(scale: float, seeds: int, *flags: str) -> list[Report]:
-    work = overrides(ROWS[ROW].scaled(scale), builtin=True)
+def rlexp_sweep(scale: float, seeds: int, *flags: str) -> list[Record]:
+    work = overrides(ROW.scaled(scale))
     with tempfile.TemporaryDirectory() as root:
-        output([str(RLEXP), "-m", *work, f"seed=range({seeds})", f"hydra.sweep.dir={root}", *flags])
+        sweep = ["-m", *work, f"seed=range({seeds})", f"hydra.sweep.dir={root}", *flags]
+        command = [sys.executable, "-m", "rlexp", *sweep]
+        subprocess.run(command, env=variables(CACHE), stdout=subprocess.DEVNULL, check=True)
         jobs = json.loads(Path(root, "sweep.json").read_text())["jobs"]
-        return [
-            Job(ROW, "rlexp", seed, scale).report(Path(root, job["folder"]), "")
-            for seed, job in enumerate(jobs)
-        ]
+        return [run_figures(Path(root, job["folder"])) for job in jobs]
 
 
-def sb3_sweep(scale: float, seeds: int) -> list[Report]:
-    def run(seed: int) -> Report:
-        job = Job(ROW, "sb3", seed, scale)
-        return job.report(Path(), output(job.command(Path()), OMP_NUM_THREADS="1"))
-
+def sb3_sweep(scale: float, seeds: int) -> list[Record]:
+    run = partial(run_once, peer_job("A", "sb3", ROW.scaled(scale)))
     with ThreadPoolExecutor(CORES) as pool:
         return list(pool.map(run, range(seeds)))
-
-
-def output(command: list[str], **more: str) -> str:
-    done = subprocess.run(command, env=variables(CACHE) | more, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"{done.stdout}{done.stderr}\nFailed: {shlex.join(command)}")
-    return done.stdout
 
 
 if __name__ == "__main__":

@@ -1,78 +1,112 @@
-"""Raw measurements as a Markdown table of medians."""
+"""Medians of the results, and Markdown tables of them."""
 
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from statistics import median
 
-from benchmarks.peer import Report
-from benchmarks.rows import ROWS
-from benchmarks.sides import SIDES
+from benchmarks.jobs import Job, Record
+from benchmarks.peers import PEERS
 
-HEADER = [
-    "Work",
-    "Side",
-    "Runs, warm + cold",
-    "Steps",
-    "Updates",
-    "Training, s",
-    "Warm command, s",
-    "Cold command, s",
-    "Peak memory, MB",
-    "Return (range)",
-    "Speed over SB3: training / warm / cold",
-]
 MISSING = "-"
+MEASURES = {
+    "train_seconds": "Training, s",
+    "after_import_seconds": "After importing torch or JAX, s",
+    "seconds": "Whole command, s",
+}
 
 
-def table(records: list[Report]) -> str:
-    def runs(row: str, side: str, cache: str) -> list[Report]:
-        found = [r for r in records if (r["row"], r["side"], r["cache"]) == (row, side, cache)]
-        # Only the latest comparison counts, so one side can be timed again into the same file.
-        latest = max((run["started"] for run in found), default=None)
-        return [run for run in found if run["started"] == latest]
+@dataclass(frozen=True)
+class Timed:
+    """A job and its runs, of which there is at least one."""
 
-    lines = [HEADER, ["---"] * len(HEADER)]
-    for name, row in ROWS.items():
-        work = f"{name}. {row.algorithm}, {row.env_id}"
-        for side, title in SIDES.items():
-            warm, cold = runs(name, side, "warm"), runs(name, side, "cold")
-            if warm or cold:
-                ratios = speedups(side, warm, cold, sb3=runs(name, "sb3", "warm"))
-                lines.append([work, title, *figures(warm, cold), ratios])
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    job: Job
+    runs: list[Record]
+
+    def __getitem__(self, measure: str) -> float:
+        return median(run[measure] for run in self.runs)
+
+    @property
+    def title(self) -> str:
+        library, _, recipe = self.job.side.partition(":")
+        parts = PEERS[library].title if library in PEERS else library, recipe
+        return ", ".join(filter(None, [*parts, "cold" if self.job.cold else ""]))
+
+    def cell(self, measure: str, style: str = ".2f") -> str:
+        return format(self[measure], style) if measure in self.runs[0] else MISSING
 
 
-def figures(warm: list[Report], cold: list[Report]) -> list[str]:
-    training = cell(warm, "train_seconds", ".2f")
-    if warm and "compile_seconds" in warm[0]:
-        training += f" (+ {cell(warm, 'compile_seconds', '.1f')} to trace and load)"
-    # The cache changes a run's time and memory but not what it learns, so cold runs count here.
-    seeds = list({run["seed"]: run for run in cold + warm}.values())
-    returns = [run["return"] for run in seeds]
-    return [
-        f"{len(warm)} + {len(cold)}",
-        cell(seeds, "env_steps", ",.0f"),
-        cell(seeds, "updates", ",.0f"),
-        training,
-        cell(warm, "seconds", ".1f"),
-        cell(cold, "seconds", ".1f"),
-        cell(warm, "peak_mb", ".0f"),
-        f"{median(returns):.0f} ({min(returns):.0f} to {max(returns):.0f})",
+@dataclass(frozen=True)
+class Check:
+    """One of rlexp's figures against a peer's or a limit. A higher ratio is better."""
+
+    row: str
+    measure: str
+    ours: str
+    against: str
+    ratio: float
+    target: float | None = 1.0
+    at_least: bool = False  # the peer gave up, so the true ratio is higher
+
+    @property
+    def margin(self) -> float:
+        return self.ratio / (self.target or 1)
+
+    def cells(self) -> list[str]:
+        verdict = "met" if self.margin >= 1 else "unknown" if self.at_least else "**missed**"
+        ratio = f"{'over ' if self.at_least else ''}{self.ratio:.2f}x"
+        judged = [f"{self.target:g}x", verdict] if self.target else [MISSING, MISSING]
+        return [self.row, self.measure, self.ours, self.against, ratio, *judged]
+
+
+def against_fastest(
+    ours: Timed, peers: Sequence[Timed], measure: str, target: float | None
+) -> list[Check]:
+    if not peers:
+        return []
+    peer = min(peers, key=lambda each: each[measure])
+    name = MEASURES[measure] + ("" if ours.job.side == "rlexp" else f" ({ours.title})")
+    theirs, ratio = f"{peer.title}: {peer.cell(measure)}", peer[measure] / ours[measure]
+    return [Check(ours.job.row, name, ours.cell(measure), theirs, ratio, target)]
+
+
+def under_limit(row: str, measure: str, value: float, limit: float) -> Check:
+    ratio = limit / value if value > 0 else math.inf
+    return Check(row, measure, f"{value:.2f}", f"at most {limit:g}", ratio)
+
+
+def by_row(timed: Iterable[Timed]) -> dict[str, list[Timed]]:
+    rows: dict[str, list[Timed]] = {}
+    for each in timed:
+        rows.setdefault(each.job.row, []).append(each)
+    return rows
+
+
+def peers_among(sides: Iterable[Timed]) -> list[Timed]:
+    return [each for each in sides if each.job.library in PEERS and not each.job.cold]
+
+
+def checks_table(checks: Iterable[Check]) -> str:
+    """Furthest from its target first."""
+    lines = [check.cells() for check in sorted(checks, key=lambda check: check.margin)]
+    return markdown(["Row", "Measure", "rlexp", "Against", "Ratio", "Target", "Verdict"], lines)
+
+
+def figures_table(timed: Iterable[Timed], columns: dict[str, tuple[str, str]]) -> str:
+    """`columns` gives each measure's heading and format."""
+    lines = [
+        [each.job.row, each.title, str(len(each.runs))]
+        + [each.cell(measure, style) for measure, (_, style) in columns.items()]
+        for each in timed
     ]
+    return markdown(["Row", "Side", "Runs", *(heading for heading, _ in columns.values())], lines)
 
 
-def speedups(side: str, warm: list[Report], cold: list[Report], sb3: list[Report]) -> str:
-    def over_sb3(runs: list[Report], key: str) -> str:
-        return f"{middle(sb3, key) / middle(runs, key):.2f}x" if runs and sb3 else MISSING
-
-    if side == "sb3":
-        return ""
-    # A preset does other work than the row, so only its whole command is comparable.
-    training = MISSING if side == "preset" else over_sb3(warm, "train_seconds")
-    return f"{training} / {over_sb3(warm, 'seconds')} / {over_sb3(cold, 'seconds')}"
+def times(*measures: str) -> dict[str, tuple[str, str]]:
+    """Columns for these times, and for memory."""
+    return {each: (MEASURES[each], ".2f") for each in measures} | {"peak_mb": ("Peak MB", ".0f")}
 
 
-def cell(runs: list[Report], key: str, style: str) -> str:
-    return format(middle(runs, key), style) if runs else MISSING
-
-
-def middle(runs: list[Report], key: str) -> float:
-    return median(run[key] for run in runs)
+def markdown(header: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
+    all_lines = [header, ["---"] * len(header), *lines] if lines else []
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in all_lines)
