@@ -129,7 +129,7 @@ def fast_tsp(points: Array, seconds: float) -> Array:
 
 
 def tours(*runs: str) -> None:
-    small = FragmentSettings(fragment=20)
+    small = FragmentSettings(fragment=20, new_share=0.5)
     methods = defaultdict(list, {"fixed rule": [Builder()], "random points": [random_points()]})
     methods["fixed rule, fragments of 20"] = [Builder(small)]
     for run in runs:

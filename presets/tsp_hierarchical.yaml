@@ -7,7 +7,6 @@ defaults:
 environment: # a scale model of the tests, four times as fast to play
   cities: 250
   fragment: 50
-  new_cities: 47
   kicks: 0
   grid: 8
   pays: excess
@@ -15,7 +14,6 @@ environment: # a scale model of the tests, four times as fast to play
 test_environment:
   cities: 1000
   fragment: 200
-  new_cities: 190
   kicks: 50
   pays: length
 agent:

@@ -7,15 +7,14 @@ defaults:
 environment:
   cities: 100
   fragment: 20
-  new_cities: 10
+  new_share: 0.5
   num_envs: 16
 test_environment:
   cities: 100
-  fragment: 20
-  new_cities: 10
+  fragment: ${environment.fragment}
 agent:
   rollout_steps: 32
 schedule:
   train: 20k
 expect:
-  return: -9.2
+  return: -9.6

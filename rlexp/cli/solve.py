@@ -28,8 +28,9 @@ def main(options: Namespace) -> int:
 
     solution = solve(**vars(options))
     print(
-        f"Wrote a tour of {len(solution.tour):,} cities to {options.out}: length "
-        f"{solution.length:.10g} ({solution.built_length:.10g} before refinement), in "
-        f"{solution.seconds:.1f} s."
+        f"Wrote a tour of {len(solution.tour):,} cities to {options.out}"
+        f"\n  Length   {solution.length:.10g} ({solution.built_length:.10g} before refinement)"
+        f"\n  Metric   {solution.measured}"
+        f"\n  Seconds  {solution.seconds:.1f}"
     )
     return 0

@@ -63,7 +63,8 @@ def _are_spaced_decimals(rows: Collection[list[str]]) -> bool:
 def _is_title(row: list[str], width: int) -> bool:
     filled = [cell for cell in row if cell]
     sparse = len(row) != width or len(filled) == 1 < width
-    return sparse and not all(map(is_number, filled))
+    ends_as_data = len(filled) > width > 2 and all(map(is_number, filled[-2:]))
+    return sparse and not (ends_as_data or all(map(is_number, filled)))
 
 
 def _is_header(first: list[str], rest: list[list[str]], gaps: set[str]) -> bool:

@@ -143,7 +143,6 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(train, preset, overrides, de
         (["environment=cartpole", "agent=pomo"], "environment=paths"),
         (["environment=cartpole", "agent=joint_ppo"], "environment=tours"),
         (["environment=paths", "agent=pomo", "agent.hidden=[8]"], "no effect"),
-        (["environment=tours", "agent=ppo", "environment.new_cities=199"], "two of the"),
         (["environment=tours", "agent=joint_ppo", "environment.fragment=500"], "up to 200"),
     ],
 )
@@ -156,3 +155,10 @@ def test_another_kind_of_run_cannot_solve(train):
     other = train("environment=cartpole", "agent=random", "schedule.train=0")
     with pytest.raises(RlexpError, match="no run of routing"):
         rlexp.solve(POINTS, other.folder)
+
+
+@pytest.mark.full
+def test_the_path_solver_is_exported(train):
+    result = train(*SMALL_PATHS, "schedule.train=64", preset="tsp_path_solver")
+    rlexp.export(result.folder)  # which compares each form with load_policy
+    assert {path.suffix for path in (result.folder / "export").iterdir()} >= {".onnx", ".pt2"}

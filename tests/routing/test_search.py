@@ -34,7 +34,7 @@ def test_the_local_search_finds_the_shortest_short_path_every_time(seed, count, 
 def test_a_search_keeps_locked_edges_and_never_lengthens(seed, count, kicks):
     points = cities(seed, count)
     locked = np.random.default_rng(seed).random(count) < 0.3
-    near = geometry.all_around(points, geometry.nearest(points))
+    near = geometry.candidates(points)
     cycle = improve(EUCLIDEAN, points, near, locked, kicks, seed)
     assert is_permutation(cycle, count)
     edges = set(map(frozenset, zip(cycle, np.roll(cycle, 1), strict=True)))
@@ -81,7 +81,7 @@ def test_the_eight_symmetries_differ_and_keep_distances():
 
 def test_a_step_takes_the_cities_that_the_paper_says():
     points = np.c_[[0, 0.05, 0.15, 0.3, 0.5, 0.75, 1], np.zeros(7)]
-    settings = FragmentSettings(fragment=5, new_cities=2)
+    settings = FragmentSettings(fragment=5, new_share=0.4)
     tour = GrowingTour(points, geometry.nearest(points), settings)
     # City 6 is nearest the point, 1 is the tour's nearest to that, and 2 is nearest to 1.
     assert [part.tolist() for part in tour.cut(np.array([1.0, 1.0]))] == [[1, 0], [2, 3]]
@@ -107,3 +107,12 @@ def test_a_thousand_cities_on_a_grid_get_their_known_best_tour():
     points = np.random.default_rng(0).permutation(np.indices((32, 32)).reshape(2, -1).T)
     solution = rlexp.solve(points, steps=3000)
     assert 1024 == solution.length < solution.built_length
+
+
+@pytest.mark.parametrize("as_matrix", [False, True])
+def test_tight_clusters_are_visited_in_a_good_order(as_matrix):
+    centres = cities(0, 25)
+    points = centres.repeat(45, axis=0) + 1e-7 * cities(1, 25 * 45)
+    points = np.random.default_rng(0).permutation(points)
+    solution = rlexp.solve(cdist(points, points) if as_matrix else points, steps=3000)
+    assert solution.length == pytest.approx(rlexp.solve(centres, steps=500).length, rel=0.005)

@@ -3,6 +3,7 @@ import math
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -78,6 +79,8 @@ def test_every_layout_of_a_matrix(here, layout, values):
         "\ufeff" + SQUARE.lower().replace("\n", " \r\n\r\n").replace(":", " :"),
         SQUARE.replace("DIMENSION: 4\n", "").replace("EOF\n", "").replace(" 3", "\t3"),
         "0,0\n30,40\n0,40\n30,0\n",
+        "0,1\n0.0,0.0\n30.0,40.0\n0.0,40.0\n30.0,0.0\n",
+        "road_section,XCOORD.,YCOORD.\nnorth_section,0,0\nb,30,40\nc,0,40\nd,30,0\n",
         "1 0 0\n2 30 40\n3 0 40\n4 30 0\n",
         "My stops\n\nName;Y (m);X (m);Load\na;0;0;5\nb;40,0;30;1\n;;;\nc;40;0;2\nd;0;30;7\n",
         "name,left,top\na,0,0\nb,30,40\nc,0,40\nd,30,0\nTotal,60,80\n",
@@ -86,7 +89,7 @@ def test_every_layout_of_a_matrix(here, layout, values):
 def test_files_as_people_save_them_give_one_tour(cli, text):
     write("cities.txt", text.encode())
     status, out, _ = cli("solve", "cities.txt", "--out", "a.tour", "--steps", "5")
-    assert status == 0 and "length 140 " in out
+    assert status == 0 and " 140 (" in out
     assert tsplib.read_tour(Path("a.tour")).tolist() in ([1, 3, 2, 4], [1, 4, 2, 3])
 
 
@@ -98,8 +101,10 @@ def test_a_tour_keeps_the_files_own_numbers_and_can_be_drawn(cli):
 
 
 def test_latitudes_and_longitudes_are_measured_round_the_globe(here):
-    write("a.csv", "Lng,Lat\n179,0\n-179,0\n178,0\n-178,0\n")
-    assert rlexp.solve("a.csv", steps=5).length == pytest.approx(math.radians(8) * 6371.0088)
+    frame = pd.DataFrame({"Lng": [179, -179, 178, -178], "stopLat": 0, "pop_x": 1, "pop_y": 2})
+    frame.to_csv("a.csv")
+    for cities in "a.csv", frame:
+        assert rlexp.solve(cities, steps=5).length == pytest.approx(math.radians(8) * 6371.0088)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +122,10 @@ def test_latitudes_and_longitudes_are_measured_round_the_globe(here):
         ("x,y\n0,0\n1,\n2,2\n", "city 2 has nothing in the column y"),
         ("x,y\n0,0\n1,far\n2,2\n", "city 2 has far"),
         ("x,y,z\n0,0,0\n1,1,5\n2,2,1\n", "plane"),
-        ("a,b,c\n0,0,0\n5,1,5\n2,2,1\n", "3 columns of numbers"),
+        ("a,b,c\n0,0,0\n5,1,5\n2,2,1\n", "3 columns that could"),
+        ("id,name,demand\n1,a,5\n2,b,3\n3,c,9\n", "1 column that could"),
+        ("lat,longtitude\n0,0\n5,1\n2,2\n", "no column called longitude"),
+        ("New York 40.7 -74\nRome 41.9 12.5\nOslo 59.9 10.7\nLima -12 -77\n", "cells"),
         ("lat,lon\n0,0\n120,1\n2,2\n", "120 as its lat"),
         ("", "empty"),
     ],

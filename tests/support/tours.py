@@ -7,11 +7,10 @@ import numpy as np
 SMALL_TOURS = [
     "environment.cities=40",
     "environment.fragment=8",
-    "environment.new_cities=4",
+    "environment.new_share=0.5",
     "environment.num_envs=2",
     "test_environment.cities=40",
     "test_environment.fragment=8",
-    "test_environment.new_cities=4",
     "agent.rollout_steps=8",
     "agent.batch_size=8",
     "schedule.train=100",

@@ -17,7 +17,6 @@ from rlexp.domains.routing.geometry import SYMMETRIES, reflect
 from rlexp.learning.step import run_eagerly
 
 _HEAD_WIDTH, _LARGEST_LOGIT = 16, 10.0
-_CITIES_AT_ONCE = 50_000  # over all the rollouts that are made together
 
 
 class SolverSettings(Settings):
@@ -88,17 +87,18 @@ class PathSolver(nn.Module):
 
     def best(self, points: Tensor) -> Tensor:
         """The shortest greedy path, over all starts and the square's symmetries."""
-        count, found = points.shape[1], []
-        for some in fitted(points).split(max(1, _CITIES_AT_ONCE // SYMMETRIES // count**2)):
-            views = torch.stack([reflect(some, symmetry) for symmetry in range(SYMMETRIES)], 1)
-            paths, lengths, _ = self(views.flatten(0, 1), count)
-            shortest = lengths.reshape(len(some), -1).argmin(1)
-            found.append(paths.reshape(len(some), -1, count)[range(len(some)), shortest])
-        return torch.cat(found)
+        points, count = fitted(points), points.shape[1]
+        views = torch.stack([reflect(points, symmetry) for symmetry in range(SYMMETRIES)], 1)
+        paths, lengths, _ = self(views.flatten(0, 1), count)
+        shortest = lengths.reshape(-1, SYMMETRIES * count, 1).argmin(1, keepdim=True)
+        return paths.reshape(-1, SYMMETRIES * count, count).gather(
+            1, shortest.expand(-1, 1, count)
+        )[:, 0]
 
     def padded(self, fragments: Sequence[Fragment]) -> Array:
         """A short fragment gets copies of its last point, which cost nothing to visit."""
-        places = (np.arange(self.cities).clip(max=len(points) - 1) for points, _ in fragments)
+        count = max(self.cities, *(len(fragment.points) for fragment in fragments))
+        places = (np.arange(count).clip(max=len(points) - 1) for points, _ in fragments)
         # Measured from the first point, so that single precision is enough for a tiny fragment.
         return np.array(
             [(f.points - f.points[0])[p] for f, p in zip(fragments, places, strict=True)]

@@ -8,6 +8,7 @@ import numpy as np
 from rlexp.core.trees import Array
 from rlexp.domains.routing.distances import EXPLICIT
 from rlexp.domains.routing.fragments import FragmentSettings, LocalSearch, Solver
+from rlexp.domains.routing.geometry import nearest
 from rlexp.domains.routing.growing import GrowingTour, grow
 from rlexp.domains.routing.instances import Instance
 from rlexp.domains.routing.search import insert
@@ -33,7 +34,7 @@ class Builder:
             return insert(EXPLICIT, instance.places, len(instance) - 2)
         if len(instance) <= 3:
             return np.arange(len(instance))
-        tour = GrowingTour(instance.points, instance.neighbours, self.settings)
+        tour = GrowingTour(instance.points, nearest(instance.space), self.settings)
         upper, lower = self.upper or from_a_corner, self.lower or LocalSearch(self.settings.kicks)
         while tour.missing:
             grow([tour], [upper(tour)], lower)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 
 from rlexp.core.trees import Array
 
@@ -17,11 +17,11 @@ KERNELS: dict[str, Callable[[Array], Array]] = {
 def discrepancy(ours: Array, theirs: Array, kernel: str, bandwidths: Array) -> float:
     """The unbiased estimate of its square, which is about 0 for samples that are alike."""
 
-    def likeness(a: Array, b: Array) -> float:
-        values = KERNELS[kernel](cdist(a, b, "sqeuclidean")[..., None] / bandwidths).mean(-1)
-        return float(values[~np.eye(len(a), dtype=bool)].mean() if a is b else values.mean())
+    def likeness(squares: Array) -> float:
+        return float(KERNELS[kernel](squares[..., None] / bandwidths).mean())
 
-    return likeness(ours, ours) + likeness(theirs, theirs) - 2 * likeness(ours, theirs[:])
+    within = sum(likeness(pdist(sample, "sqeuclidean")) for sample in (ours, theirs))
+    return within - 2 * likeness(cdist(ours, theirs, "sqeuclidean"))
 
 
 def as_vectors(fragments: Array) -> Array:

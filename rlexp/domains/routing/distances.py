@@ -40,8 +40,12 @@ def _on_the_globe(metric: int, north: float, other_north: float, turn: float) ->
 
 
 @njit(cache=True)
+def edge_lengths(metric: int, places: Array, path: Array) -> Array:
+    lengths = np.empty(len(path) - 1)
+    for i in range(len(lengths)):
+        lengths[i] = distance(metric, places, path[i], path[i + 1])
+    return lengths
+
+
 def path_length(metric: int, places: Array, path: Array) -> float:
-    length = 0.0
-    for i in range(1, len(path)):
-        length += distance(metric, places, path[i - 1], path[i])
-    return length
+    return float(edge_lengths(metric, places, path).sum())

@@ -49,7 +49,7 @@ class FixedEndPaths(Environment):
 
         @property
         def most_test_copies(self) -> int:
-            return 100
+            return max(1, 10_000 // self.cities**2)  # each is played from every start
 
     settings: Settings
     own_time_limit = 1
@@ -128,8 +128,8 @@ class Tours(Environment):
         return learned.solve if learned else LocalSearch(self.settings.kicks)
 
     def meet(self, policy: Policy) -> None:
-        if (learned := learned_solver(policy)) and learned.cities < self.settings.fragment:
-            raise RlexpError(f"The lower level was made for environment.fragment={learned.cities}.")
+        if learned_solver(policy):
+            path_spaces(self.settings.fragment)  # which refuses one that is too large
         self.players = [policy]
 
     def begin(self, copies: Array, seeds: list[int]) -> Observation:

@@ -42,9 +42,13 @@ def nearest(points: Array, count: int = NEIGHBOURS) -> Array:
     return found
 
 
+def candidates(points: Array) -> Array:
+    """The neighbours that a search tries: the nearest few, but from all sides if it can."""
+    return _all_around(points, nearest(points, 2 * CANDIDATES))
+
+
 @njit(cache=True)
-def all_around(points: Array, neighbours: Array) -> Array:
-    """The nearest few, but with one in each quadrant, so that a search can leave a cluster."""
+def _all_around(points: Array, neighbours: Array) -> Array:
     wanted = min(CANDIDATES, neighbours.shape[1])
     chosen = np.empty((len(points), wanted), np.int32)
     for city, row in enumerate(neighbours):

@@ -30,6 +30,7 @@ class Instance:
     numbers: Array | None = None  # the file's own for its cities, if not 1, 2 and so on
     drawn_at: Array | None = None  # for a matrix, where its file says to draw them
     unit: float = 1.0  # of the places
+    measured: str = ""  # how, in words
 
     @classmethod
     def checked(cls, places: Array, metric: int = EUCLIDEAN, **details: object) -> "Instance":
@@ -53,10 +54,18 @@ class Instance:
     def length(self, tour: Array) -> float:
         return self.unit * path_length(self.metric, self.places, np.append(tour, tour[0]))
 
-    def among(self, cities: Array) -> Array:
-        """The places of these cities, as an instance of their own."""
-        rows = self.places[cities]
-        return rows.take(cities, 1) if self.metric == EXPLICIT else rows
+    def among(self, cities: Array) -> tuple[Array, Array]:
+        """These cities on their own: their places, and the neighbours that a search tries."""
+        if self.metric != EXPLICIT:
+            return self.places[cities], geometry.candidates(self.space[cities])
+        matrix, count = (
+            self.places[cities].take(cities, 1),
+            min(geometry.CANDIDATES, len(cities) - 1),
+        )
+        others = matrix + np.diag(np.full(len(cities), np.inf))
+        near = others.argpartition(count - 1)[:, :count]
+        by_distance = np.take_along_axis(others, near, 1).argsort(kind="stable")
+        return matrix, np.take_along_axis(near, by_distance, 1).astype(np.int32)
 
     @property
     def on_a_map(self) -> Array | None:
@@ -71,20 +80,14 @@ class Instance:
         return np.ascontiguousarray(geometry.unit_square(self.on_a_map))
 
     @cached_property
-    def neighbours(self) -> Array:
+    def space(self) -> Array:
+        """Coordinates in which near cities are near."""
+        if self.metric == EXPLICIT:  # the distances to a few of them
+            return geometry.unit_square(self.places[:, :: 1 + len(self) // 4])
         if self.metric not in (GEO, GREAT_CIRCLE):
-            return geometry.nearest(self.points)
+            return self.points
         north, east = self.places.T  # on a ball, which has no date line
-        ring = np.cos(north)
-        return geometry.nearest(np.c_[ring * np.cos(east), ring * np.sin(east), np.sin(north)])
-
-    @cached_property
-    def candidates(self) -> Array:
-        """The few neighbours that a search tries."""
-        if self.metric != EXPLICIT:
-            return geometry.all_around(self.points, self.neighbours)
-        rows = (row.argsort(kind="stable") for row in self.places)
-        return np.array([r[r != a][: geometry.CANDIDATES] for a, r in enumerate(rows)], np.int32)
+        return np.c_[np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
 
 
 def check_size(cities: int, metric: int) -> None:

@@ -6,20 +6,22 @@ tour is, and still joins cities that are far apart along it.
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from time import perf_counter
 
 import numpy as np
 from numba import njit
 
 from rlexp.core.trees import Array
-from rlexp.domains.routing.distances import EXPLICIT
+from rlexp.domains.routing.distances import edge_lengths
 from rlexp.domains.routing.geometry import cells
 from rlexp.domains.routing.instances import Instance
-from rlexp.domains.routing.search import NO_CITY, improve
+from rlexp.domains.routing.search import improve
 
 _WINDOW = 2000  # cities
 _STEPS_FOR_EACH_CITY, _LEAST_STEPS = 4, 10_000  # by default
 _STEPS_A_VISIT = 0.5  # for each city of a window
+_LONG, _LONG_EFFORT = 4, 4  # times the median edge; times the steps, for the ends of such edges
 
 
 def refine(
@@ -34,40 +36,45 @@ def refine(
     left = steps if steps is not None else usual if seconds is None else math.inf
     deadline = perf_counter() + (math.inf if seconds is None else seconds)
     share = min(_STEPS_A_VISIT, left / len(tour))  # so that few steps still reach every window
-    rng, refined = np.random.default_rng(seed), tour
-    own_number, owed = np.full(len(tour), NO_CITY, np.int32), 0.0
-    for window in _windows(instance, rng) if len(tour) > 3 else ():
+    rng, refined, owed = np.random.default_rng(seed), tour.copy(), 0.0
+    for window, effort in _windows(instance, refined, rng) if len(tour) > 3 else ():
         if left <= 0 or perf_counter() >= deadline:
             break
-        owed += share * len(window)
+        if len(window) <= 3:
+            continue
+        owed += effort * share * len(window)
         kicks = int(min(round(owed), left))
         owed, left = owed - kicks, left - kicks
 
-        own_number[window] = 0
-        stops = np.flatnonzero(own_number[refined] == 0)  # where the tour is in the window
-        cities = refined[stops]
-        own_number[cities] = np.arange(len(cities))
-        near = own_number[instance.candidates[cities]]
-        near = np.take_along_axis(near, (near == NO_CITY).argsort(1, kind="stable"), 1)
-        own_number[window] = NO_CITY
+        stops = np.flatnonzero(np.isin(refined, window, kind="table"))
         locked = np.diff(stops, append=stops[0] + len(tour)) > 1
-        places = instance.among(cities)
+        places, near = instance.among(refined[stops])
         order = improve(instance.metric, places, near, locked, kicks, int(rng.integers(2**31)))
-        refined = _weave(refined, stops, order)
+        refined[:] = _weave(refined, stops, order)
     # Rounding may put a last digit on a tour that is really as short.
     return refined if instance.length(refined) < instance.length(tour) else tour
 
 
-def _windows(instance: Instance, rng: np.random.Generator) -> Iterator[Array]:
-    """Pass after pass over all cities, each with its borders elsewhere."""
+def _windows(
+    instance: Instance, tour: Array, rng: np.random.Generator
+) -> Iterator[tuple[Array, float]]:
+    """Pass after pass over the tour as it then is, each with its borders elsewhere.
+
+    Near neighbours never lead out of a tight cluster. So each pass also has windows of the ends of
+    the longest edges alone, which put the clusters in order.
+    """
+    space = instance.space
     while True:
-        if instance.metric == EXPLICIT:
-            yield np.arange(len(instance))
-            continue
-        angle = rng.uniform(0, math.pi / 2)
-        x, y = instance.points.T * math.cos(angle), instance.points.T * math.sin(angle)
-        turned = np.c_[x[0] - y[1], y[0] + x[1]]
-        yield from cells(turned, _WINDOW, lambda: rng.uniform(0.3, 0.7))
+        turned = space @ np.linalg.qr(rng.normal(size=[space.shape[1]] * 2))[0]
+        split = partial(cells, turned, _WINDOW, lambda: rng.uniform(0.3, 0.7))
+        yield from ((window, 1) for window in split())
+        edges = edge_lengths(instance.metric, instance.places, np.append(tour, tour[0]))
+        count = int((edges > _LONG * np.median(edges)).sum())
+        longest = np.argsort(-edges, kind="stable")[:count]
+        ends = np.c_[tour[longest], tour[longest + 1 - len(tour)]]
+        while count >= 3:
+            yield from ((window, _LONG_EFFORT) for window in split(np.unique(ends[:count])))
+            count = int(count * rng.uniform(0.3, 0.7))
 
 
 @njit(cache=True)

@@ -24,6 +24,7 @@ def load_builder(run: str | Path, trust: bool = False) -> Builder:
     config = folder.read_config() if (folder := folder_of(checkpoint)) else {}
     task = merged(config.get("environment", {}), config.get("test_environment", {}))
     values = {name: task[name] for name in FragmentSettings.model_fields if name in task}
-    settings = FragmentSettings(**({"fragment": learned.cities} if learned else {}) | values)
+    usual = {"fragment": learned.cities, "new_share": 0.5} if learned else {}
+    settings = FragmentSettings.model_validate(usual | values)
     upper = None if lower_only else UpperLevel(policy)
     return Builder(settings, upper, learned and learned.solve)

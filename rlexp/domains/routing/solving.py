@@ -31,6 +31,7 @@ class Solution:
     length: float  # in the instance's own metric
     built_length: float  # before refinement
     seconds: float
+    measured: str  # how, for a file or a frame
 
 
 def solve(
@@ -64,7 +65,11 @@ def solve(
         if cities.metric == EXPLICIT:
             log.warning("The cities have no coordinates, so local search alone finds the tour.")
 
-    solution = find_tour(cities, builder, steps, seconds, seed)
+    if seconds:  # loading the search, or compiling it the first time, is not to use them up
+        find_tour(Instance.checked(np.arange(16).reshape(8, 2)), Builder(), steps=1)
+    solution = find_tour(cities, builder, steps, seconds, int(seed))
+    if seconds and solution.length == solution.built_length and solution.seconds > 1.2 * seconds:
+        log.warning(f"Building took all of the {seconds:g} s, so the tour is not refined.")
     if tour_path:
         with replacing(tour_path) as file:
             file.write(tsplib.tour_file(cities, solution.tour).encode())
@@ -94,13 +99,16 @@ def find_tour(
         distinct = replace(cities, places=cities.places[first])
 
     def with_duplicates(tour: Array) -> Array:
-        return np.roll(tour, -tour.argmin()).argsort()[place_of].argsort(kind="stable")
+        turn_of_place = np.roll(tour, -tour.argmin()).argsort()
+        return turn_of_place[place_of].argsort(kind="stable")
 
     built = builder(distinct)
     left = None if seconds is None else seconds - (perf_counter() - began)
     tour = with_duplicates(refine(distinct, built, steps, left, seed))
     built_length = cities.length(with_duplicates(built))
-    return Solution(tour, cities.length(tour), built_length, perf_counter() - began)
+    return Solution(
+        tour, cities.length(tour), built_length, perf_counter() - began, cities.measured
+    )
 
 
 def read(path: Path, decimal: Decimal | None = None) -> Instance:
@@ -108,11 +116,12 @@ def read(path: Path, decimal: Decimal | None = None) -> Instance:
         if path.stat().st_size > _MOST_BYTES:
             raise RlexpError(f"it is larger than {_MOST_BYTES / 1e9:g} GB.")
         with path.open(encoding="utf-8-sig", errors="replace") as file:
-            if tsplib.is_tsplib(file.read(_BYTES_SAMPLED)):
-                return tsplib.read_instance(path)
+            head = file.read(_BYTES_SAMPLED)
+        if tsplib.is_tsplib(head):
+            return tsplib.read_instance(path)
         from rlexp.domains.routing.tables import read_cities  # pandas is slow to import
 
-        return read_cities(path, decimal)
+        return read_cities(path, head, decimal)
     except OSError as error:
         raise RlexpError(f"Cannot read {path}: {error.strerror}.") from None
     except RlexpError as error:
@@ -120,6 +129,12 @@ def read(path: Path, decimal: Decimal | None = None) -> Instance:
 
 
 def _from_array(values: Any) -> Instance:
+    if any(isinstance(name, str) for name in getattr(values, "columns", ())):
+        from rlexp.core.tables import Table
+        from rlexp.domains.routing.tables import cities_of
+
+        if list(values.index) != list(values.columns):  # else it is a matrix
+            return cities_of(Table.of("cities", values))
     try:
         array = np.asarray(values, float)
     except (TypeError, ValueError) as error:

@@ -9,48 +9,74 @@ from rlexp.core.cells import Decimal, key
 from rlexp.core.errors import RlexpError
 from rlexp.core.tables import Table, read_table
 from rlexp.core.trees import Array
-from rlexp.core.wording import listed
+from rlexp.core.wording import counted, listed
 from rlexp.domains.routing.distances import GREAT_CIRCLE
 from rlexp.domains.routing.instances import Instance
 
-_X, _Y, _Z = ("x", "easting"), ("y", "northing"), ("z",)
+_X, _Y, _Z = ("x", "xcoord", "easting"), ("y", "ycoord", "northing"), ("z",)
 _NORTH, _EAST = ("latitude", "lat"), ("longitude", "lon", "lng", "long")
 
 
-def read_cities(path: Path, decimal: Decimal | None = None) -> Instance:
-    table = read_table(path, (*_X, *_Y, *_NORTH, *_EAST), decimal=decimal)
-    x, y, z, north, east = (_called(table, names) for names in (_X, _Y, _Z, _NORTH, _EAST))
-    if x and y:
-        if z and np.nanstd(np.append(table.numbers(z), table.numbers(z)[:1])) > 0:
-            raise RlexpError(f"it has a column {z}, but cities must lie in a plane.")
-        return Instance.checked(_coordinates(table, [x, y]), name=path.stem)
+def read_cities(path: Path, head: str, decimal: Decimal | None = None) -> Instance:
+    """`head` is the start of the file."""
+    from_pandas = re.match(r",0,1\n|0,1\n.*\.", head)  # which heads an array's columns so
+    names = *_X, *_Y, *_NORTH, *_EAST
+    return cities_of(read_table(path, names, True if from_pandas else None, decimal))
+
+
+def cities_of(table: Table) -> Instance:
+    """Latitude and longitude come before x and y, and those before columns of other names."""
+    north, east = _called(table, _NORTH), _called(table, _EAST)
     if north and east:
         degrees = _coordinates(table, [north, east])
         for row, column in np.argwhere(np.abs(degrees) > (90, 360))[:1]:
             found = f"{degrees[row, column]:g} as its {(north, east)[column]}"
             raise RlexpError(f"city {row + 1} has {found}, which is no angle in degrees.")
-        return Instance.checked(np.radians(degrees), GREAT_CIRCLE, name=path.stem)
-    return Instance.checked(_coordinates(table, _unnamed(table)), name=path.stem)
+        measured = f"km round the globe, by {north} and {east}"
+        return Instance.checked(
+            np.radians(degrees), GREAT_CIRCLE, name=table.path.stem, measured=measured
+        )
+    x, y, z = (_called(table, names) for names in (_X, _Y, _Z))
+    if not (x and y) and (alone := north or east):
+        raise RlexpError(
+            f"it has {alone}, but no column called {_EAST[0] if north else _NORTH[0]}."
+        )
+    columns = [x, y] if x and y else _unnamed(table)
+    if z and z not in columns and table.frame[z].nunique() > 1:
+        raise RlexpError(f"it has a column {z}, but cities must lie in a plane.")
+    measured = f"in the plane of the columns {listed(columns)}"
+    return Instance.checked(_coordinates(table, columns), name=table.path.stem, measured=measured)
 
 
 def _called(table: Table, names: tuple[str, ...]) -> str | None:
-    """The column with one of these as a word of its name, as in "X (km)" or "stop_lat"."""
-    exact = [column for column in table.frame if key(column) in names]
-    found = exact or [c for c in table.frame if {*re.split(r"[\W_]+", key(c))} & {*names}]
+    """The column with one of these as a word of its name, as in "X (km)" or "stopLat"."""
+
+    def words(column: str) -> set[str]:
+        return set(re.split(r"[\W_]+", key(re.sub(r"([a-z])([A-Z])", r"\1 \2", column))))
+
+    numeric = _numeric(table)
+    found = [c for c in table.frame if key(c) in names] or [
+        c for c in numeric if words(c) & {*names}
+    ]
     if len(found) > 1:
         raise RlexpError(f"any of {listed(found)} could be its {names[0]}. Rename all but one.")
     return found[0] if found else None
 
 
+def _numeric(table: Table) -> list[str]:
+    return [column for column in table.frame if np.isfinite(table.numbers(column)).any()]
+
+
 def _unnamed(table: Table) -> list[str]:
     """Two columns of numbers, after any that counts the rows."""
-    numeric = [column for column in table.frame if np.isfinite(table.numbers(column)).any()]
-    if len(numeric) == 3 and (np.diff(np.sort(table.numbers(numeric[0]))) == 1).all():
+    numeric = _numeric(table)
+    counts = numeric and (np.diff(np.sort(table.numbers(numeric[0]))) == 1).all()
+    if counts and (len(numeric) > 2 or table.has_header):
         del numeric[0]
     if len(numeric) != 2:
         raise RlexpError(
-            f"it has {len(numeric)} columns of numbers, where two belong. Head the coordinates "
-            "x and y, or latitude and longitude."
+            f"it has {counted(len(numeric), 'column')} that could be coordinates, not two. "
+            "Head them x and y, or latitude and longitude. A matrix goes in a TSPLIB file."
         )
     return numeric
 

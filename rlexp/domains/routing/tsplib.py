@@ -20,7 +20,7 @@ _PI = 3.141592  # as the format defines it
 
 
 def is_tsplib(head: str) -> bool:
-    return bool(re.search(r"^\s*(\w+_SECTION\b|EDGE_WEIGHT_TYPE\s*:)", head, re.I | re.M))
+    return bool(re.search(r"^\s*(NODE_COORD|EDGE_WEIGHT|TOUR)_(SECTION|TYPE)\b", head, re.I | re.M))
 
 
 def read_instance(path: Path) -> Instance:
@@ -51,12 +51,12 @@ def read_instance(path: Path) -> Instance:
         matrix = _matrix(_numbers(sections, needed), count, fields.get("EDGE_WEIGHT_FORMAT", ""))
         shown = sections.keys() & {"DISPLAY_DATA_SECTION", "NODE_COORD_SECTION"}
         drawn_at = _cities(sections, min(shown), count)[1] if shown else None
-        return Instance.checked(matrix, metric, name=title, drawn_at=drawn_at)
+        return Instance.checked(matrix, metric, name=title, measured=name, drawn_at=drawn_at)
     numbers, places = _cities(sections, needed, count)
     if metric == distances.GEO:
         degrees = np.trunc(places)
         places = _PI * (degrees + 5 * (places - degrees) / 3) / 180
-    return Instance.checked(places, metric, name=title, numbers=numbers)
+    return Instance.checked(places, metric, name=title, measured=name, numbers=numbers)
 
 
 def read_tour(path: Path) -> Array:
