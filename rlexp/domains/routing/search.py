@@ -55,9 +55,9 @@ def improve(
         gained, made = _kick(cycle) if kick else (0.0, 0)
         woken = 0
         while head < tail or woken < made:
-            for city in moves[woken:made].flat:
-                if not is_waiting[city]:
-                    waiting[tail % count], is_waiting[city] = city, True
+            for end in moves[woken:made].flat:
+                if not is_waiting[end]:
+                    waiting[tail % count], is_waiting[end] = end, True
                     tail += 1
             woken = made = made if kick else 0
             city = waiting[head % count]
