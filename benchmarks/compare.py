@@ -61,7 +61,7 @@ def parse_options() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("sets", nargs="*", metavar="SET", default=list(SETS), help=f"of {', '.join(SETS)}")
-    add("--rows", nargs="+", default=["*"], help="names, or patterns such as 'pong*'")
+    add("--rows", nargs="+", default=["*"], help="names, or patterns such as '*pong'")
     add("--sides", nargs="+", choices=SIDES, default=USUAL_SIDES, help="default: all but the last")
     add("--repeats", type=int, default=3, help="seeds for each side (default: %(default)s)")
     add("--again", action="store_true", help="set these rows' and sides' earlier results aside")

@@ -64,7 +64,7 @@ def on_policy(row: Row, observations: Space, actions: Space) -> theirs.Algorithm
     if isinstance(agent, ours.Reinforce):
         return theirs.Reinforce(**common, return_standardization=True)
     common |= {
-        "critic": continuous.ContinuousCritic(preprocess_net=critic_layers, flatten_input=False),
+        "critic": discrete.DiscreteCritic(preprocess_net=critic_layers),  # it takes no action
         "gae_lambda": agent.gae_lambda,
         "return_scaling": agent.normalize_rewards,
         "max_batchsize": 256 if row.images else row.cycle_steps,

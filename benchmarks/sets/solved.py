@@ -63,7 +63,7 @@ def jobs(plan: Plan) -> Iterator[Job]:
         zoo = [(peer, row) for row in task.zoo for peer in ("sb3", "sbx")]
         for peer, row in [*zoo, *task.own.items()]:
             row = replace(row, goal=task.goal)
-            yield peer_job(name, f"{peer}:{row.algorithm}", row.scaled(plan.scale))
+            yield peer_job(name, f"{peer}:{row.algorithm}", row.scaled(min(plan.scale, 1)))
 
 
 def preset_job(name: str, preset: str, goal: Goal, plan: Plan) -> Job:
