@@ -14,7 +14,9 @@ test_environment:
   fragment: ${environment.fragment}
 agent:
   rollout_steps: 32
+  batch_size: 64
+  epochs: 5
 schedule:
   train: 20k
 expect:
-  return: -9.6
+  return: -9.3
