@@ -1,4 +1,4 @@
-# BCQ from 10,000 logged steps of a noisy reflex on CartPole, or from your own with memory.path
+# BCQ from 10,000 logged steps of a noisy reflex on CartPole, or from memory.path
 defaults:
   - override /environment: cartpole
   - override /agent: bcq

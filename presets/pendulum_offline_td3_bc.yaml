@@ -1,4 +1,4 @@
-# TD3+BC from 20,000 logged steps of a noisy script on the pendulum, or from your own with memory.path
+# TD3+BC from 20,000 logged steps of a noisy script on the pendulum, or from memory.path
 defaults:
   - override /environment: pendulum
   - override /agent: td3_bc
@@ -22,4 +22,4 @@ schedule:
   train: 15kupdates
   test_episodes: 50
 expect:
-  return: -250
+  return: -200

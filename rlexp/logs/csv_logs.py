@@ -1,5 +1,6 @@
 """Logs as a table with a row for each step."""
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,6 +23,7 @@ from rlexp.logs.columns import Columns
 from rlexp.logs.episodes import Logs, refuse_text
 from rlexp.logs.roles import HEADINGS, assign_roles
 
+log = logging.getLogger(__name__)
 _FLAGS = dict.fromkeys(["1", "true", "t", "yes", "y"], True)
 _FLAGS |= dict.fromkeys(["0", "false", "f", "no", "n", ""], False)
 _MOST_CHOICES = 10_000
@@ -49,6 +51,11 @@ def read_csv_logs(
     else:  # a row that is cut short only shows what followed the row before it
         following = np.where(ends[:, None], seen, np.roll(seen, -1, 0))
         kept = terminated | ~ends
+        if not (roles["terminated"] or roles["done"] or roles["truncated"]):
+            log.warning(
+                f"{path} does not say how episodes end, so each counts as cut short, and its last "
+                "action and reward are left out. If they really end, add a column called done."
+            )
         ends = ends | ~np.roll(kept, -1)
         rows, ends, terminated, seen, following = (
             each[kept] for each in (rows, ends, terminated, seen, following)
@@ -123,6 +130,8 @@ def _numbers(table: Table, names: list[str], rows: Array) -> Array:
         else:
             values = table.numbers(name)[:, None]
         wanted = "a number" if values.shape[1] == 1 else f"a list of {values.shape[1]} numbers"
+        if np.isnan(values).all():
+            wanted += ". To leave the column out, name it in memory.columns.ignore"
         _refuse(table, name, rows[~np.isfinite(values[rows]).all(1)], wanted)
         found.append(values[rows])
     return np.hstack(found, dtype=float)

@@ -19,7 +19,6 @@ from rlexp.logs.episodes import Logs
 
 _STEPS_AVERAGED, _STATES_AVERAGED = 5, 3
 _WIDEST = 24
-_ROUGHNESS = 1  # a neighbour may be up to twice as far as the true one, which is far faster
 _SAME = 1e-6
 _OFFSET = np.pi  # while denormals are flushed, as in a run, KDTree crashes on splitting at 0
 _MOST_SWEEPS, _TOLERANCE = 5000, 1e-6
@@ -39,17 +38,19 @@ class Neighbours:
             points.round(9), axis=0, return_index=True, return_inverse=True, return_counts=True
         )
         self.tree = KDTree(self.points + _OFFSET)
+        # In many dimensions the very nearest are slow to find, and hardly nearer than others.
+        self.roughness = max(1, points.shape[1] / 4)
         self.ranks = np.arange(min(averaged, len(self.points))) + 1
 
     @property
     def spacing(self) -> float:
         """The usual distance from a point to the furthest of its neighbours."""
         rank = min(_STEPS_AVERAGED, len(self.points))
-        return float(np.median(self.tree.query(self.tree.data, [rank], _ROUGHNESS)[0])) or 1.0
+        return float(np.median(self.tree.query(self.tree.data, [rank], self.roughness)[0])) or 1.0
 
     def around(self, places: Array) -> csr_array:
         """Each place's weights on the points. One that is at a point needs no others."""
-        distances, points = self.tree.query(places + _OFFSET, self.ranks, _ROUGHNESS)
+        distances, points = self.tree.query(places + _OFFSET, self.ranks, self.roughness)
         weights = self.counts[points] * ((distances < _SAME) | (distances[:, :1] >= _SAME))
         shares = weights / weights.sum(1, keepdims=True)
         rows, ranks = shares.nonzero()

@@ -70,6 +70,11 @@ def test_next_observations_keep_every_row(read):
     assert (logs.steps.truncated.tolist(), logs.probability.tolist()) == ([True], [0.25])
 
 
+def test_it_warns_of_last_rewards_that_are_left_out(read, caplog):
+    assert read("episode,x,action,reward\n1,1,1,0\n1,2,1,9\n").steps.reward.tolist() == [0]
+    assert "its last action and reward are left out" in caplog.text
+
+
 def bandit(*actions, heading="action"):
     return f"x,{heading},reward,done\n" + "".join(f"0.5,{action},1,1\n" for action in actions)
 
