@@ -9,6 +9,7 @@ from rlexp.core.schedules import Amount
 from rlexp.core.settings import Part, setting
 from rlexp.core.steps import Batch
 from rlexp.learning.adam import Adam
+from rlexp.logs.columns import Name
 from rlexp.networks.heads import ChoiceHead, GaussianHead
 from rlexp.networks.imitation import Branched
 
@@ -18,7 +19,7 @@ class BC(OffPolicyAgent):
 
     class Settings(OffPolicyAgent.Settings):
         lr: Amount = setting(1e-3, "Adam's learning rate")
-        command: str | None = setting(
+        command: Name | None = setting(
             None, "a discrete part of the observation, each value of which gets its own head"
         )
 
