@@ -18,6 +18,8 @@ from rlexp.learning import tracing
 _THIN = 8
 # With this few multiplications, as in acting, calling BLAS costs more than it saves.
 _TINY = 1 << 16
+# From this many, oneDNN repays the 10 µs that a call to it costs.
+_WIDE = 1 << 21
 
 # tanh(x) = x P(x²) / Q(x²), highest power first: a minimax fit on [-8, 8], good to float32.
 _TANH_P = 1.52926422e-08, 2.19392514e-05, 0.00357432092, 0.134468017, 1.0
@@ -55,17 +57,30 @@ def thin_product(a: Tensor, b: Tensor) -> Any:
     return NotImplemented
 
 
+def product(a: Tensor, b: Tensor) -> Any:
+    thin = thin_product(a, b)
+    if thin is NotImplemented and a.numel() * b.shape[1] >= _WIDE and _onednn_is_faster():
+        return tracing.onednn_product(a, b) if a.dtype == torch.float32 else NotImplemented
+    return thin
+
+
+def _onednn_is_faster() -> bool:
+    """torch's BLAS is Intel's, which leaves half of an AMD processor's vectors unused."""
+    name = str(torch.cpu.get_capabilities().get("cpu_name"))
+    return "AMD" in name and torch.backends.mkldnn.is_available()
+
+
 def biased_product(bias: Tensor, a: Tensor, b: Tensor, beta: float = 1, alpha: float = 1) -> Any:
     """Add the bias apart from the product, where it fuses with the activation."""
     if (beta, alpha) != (1, 1):
         return NotImplemented
-    product = thin_product(a, b)
-    return (a @ b if product is NotImplemented else product) + bias
+    own = product(a, b)
+    return (a @ b if own is NotImplemented else own) + bias
 
 
 REWRITES: dict[Any, Any] = {
     torch.ops.aten.tanh.default: tanh,
-    torch.ops.aten.mm.default: thin_product,
+    torch.ops.aten.mm.default: product,
     torch.ops.aten.addmm.default: biased_product,
 }
 

@@ -151,6 +151,24 @@ def stored(tensor: Tensor) -> Tensor:
     return force_stride_order(tensor, torch.empty(tensor.shape, device="meta").stride())
 
 
+def onednn_product(a: Tensor, b: Tensor) -> Tensor:
+    """Inductor would call oneDNN only for constant weights, and would first copy them."""
+    from torch._inductor import ir, lowering, mkldnn_ir
+
+    def call(inputs: Any, weights: Any, *_: Any) -> Any:
+        linear = mkldnn_ir.LinearUnary
+        inputs = linear.require_contiguous(linear.realize_input(inputs))
+        weights = linear.require_stride1(linear.realize_input(weights))
+        shape = [inputs.get_size()[0], weights.get_size()[0]]
+        layout = ir.FixedLayout(torch.device("cpu"), torch.float32, shape)
+        node = linear(layout, [inputs, weights], [None, "none", [-1], ""])
+        return ir.TensorBox.create(mkldnn_ir._create_output_node(node))
+
+    operator = torch.ops.mkldnn._linear_pointwise.default
+    lowering.lowerings[operator] = call
+    return operator(a, b.T, None, "none", [], "")
+
+
 def load(library: Path, inputs: list[Tensor]) -> Callable[[], list[Tensor]]:
     # The public loader takes 35-50 µs longer for each call.
     run = torch._C._aoti.AOTIModelContainerRunnerCpu(str(library), 1).run
