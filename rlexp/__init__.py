@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from rlexp.core.machine import seldom_collecting
+
 # Imported on first use, so that `rlexp --help` does not wait for torch.
 _HOMES = {
     "train": "experiment.api",
@@ -28,7 +30,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'rlexp' has no attribute {name!r}")
-    return getattr(import_module(f"rlexp.{_HOMES[name]}"), name)
+    with seldom_collecting():
+        return getattr(import_module(f"rlexp.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from rlexp.core.errors import RlexpError
+from rlexp.core.machine import seldom_collecting
 
 # Modules are imported only when used, and import torch only in `main`, so that help is instant.
 COMMANDS = {
@@ -56,9 +57,7 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def run() -> NoReturn:
-    # Importing torch makes a million lasting objects. Sweeping them over and over, and once more
-    # at exit, would add about half a second.
-    gc.set_threshold(100_000, 50, 100)
-    status = main(sys.argv[1:])
-    gc.freeze()
+    with seldom_collecting():
+        status = main(sys.argv[1:])
+        gc.freeze()  # or exiting would sweep them all once more
     sys.exit(status)

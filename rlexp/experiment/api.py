@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rlexp.core.errors import RlexpError
+from rlexp.core.machine import seldom_collecting
 from rlexp.experiment.changes import check_adjustable, differences
 from rlexp.experiment.composing import Job, amend, compose
 from rlexp.experiment.config import Config
@@ -18,6 +19,7 @@ from rlexp.experiment.run import run
 from rlexp.graph.callbacks import Callback
 
 
+@seldom_collecting()
 def train(
     preset: str | None = None,
     overrides: Sequence[str] = (),
@@ -29,6 +31,7 @@ def train(
     return run_job(compose([*chosen, *listed(overrides)]), callbacks, quiet)
 
 
+@seldom_collecting()
 def resume(
     folder: str | Path,
     overrides: Sequence[str] = (),

@@ -65,7 +65,9 @@ class Convolutions(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         if self.channels_last:
             images = images.movedim(-1, -3)
-        return self.layers(images.reshape(images.shape[0], -1, *self.sides) / self.peak)
+        images = images.reshape(images.shape[0], -1, *self.sides)
+        # With few channels, a convolution is three times as fast in this layout.
+        return self.layers(images.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2) / self.peak)
 
 
 def _peak(leaf: Leaf) -> float:

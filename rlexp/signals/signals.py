@@ -1,6 +1,7 @@
 """Named streams of numbers, summarised once a period, and media, which are written at once."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
@@ -27,9 +28,10 @@ class Signal(Stateful):
         self.pending: list[float] = []
         self.minimum, self.maximum = math.inf, -math.inf
 
-    def add(self, value: float) -> None:
-        self.pending.append(value)
-        if len(self.pending) == _PENDING_VALUES:
+    def add(self, *values: float) -> None:
+        """It folds at the same counts however the values arrive, so the rounding is the same."""
+        self.pending += values
+        while len(self.pending) >= _PENDING_VALUES:
             self._fold()
 
     def summary(self, name: str) -> dict[str, float]:
@@ -42,7 +44,10 @@ class Signal(Stateful):
         }
 
     def _fold(self) -> None:
-        values, self.pending = np.array(self.pending, np.float64), []
+        values, self.pending = (
+            np.array(self.pending[:_PENDING_VALUES]),
+            self.pending[_PENDING_VALUES:],
+        )
         self.stats.add(values)
         self.minimum = float(values.min(initial=self.minimum))
         self.maximum = float(values.max(initial=self.maximum))
@@ -52,18 +57,21 @@ class Signals:
     def __init__(self, sinks: Sequence[Sink] = ()) -> None:
         self.sinks = list(sinks)
         self.show: Callable[[media.Medium], None] = lambda medium: None  # the run's store sets it
-        self._streams: dict[str, Signal] = {}
+        self._streams: defaultdict[str, Signal] = defaultdict(Signal)
         self._levels: dict[str, float] = {}
+        self._rows: defaultdict[str, list[dict[str, float]]] = defaultdict(list)  # by prefix
 
     def add(self, name: str, value: float) -> None:
         """Add a sample to a stream, which is logged with its spread."""
-        if name not in self._streams:
-            self._streams[name] = Signal()
+        self._sort_rows()
         self._streams[name].add(float(value))
 
     def add_all(self, prefix: str, values: Mapping[str, float]) -> None:
-        for name, value in values.items():
-            self.add(f"{prefix}/{name}", value)
+        """Rows are sorted into their streams in bulk, since every update gives one."""
+        rows = self._rows[prefix]
+        rows.append({**values})
+        if len(rows) == _PENDING_VALUES:
+            self._sort_rows()
 
     def set(self, name: str, value: float) -> None:
         """Record a level, such as a count, of which only the latest value is logged."""
@@ -94,20 +102,30 @@ class Signals:
 
     def flush(self, step: int) -> None:
         """Write what has come in since the last flush."""
+        self._sort_rows()
         values = self._levels
         for name, signal in self._streams.items():
             values |= signal.summary(name)
-        self._streams, self._levels = {}, {}
+        self._streams, self._levels = defaultdict(Signal), {}
         if values:
             for sink in self.sinks:
                 sink.write(step, dict(sorted(values.items())))
 
+    def _sort_rows(self) -> None:
+        for prefix, rows in self._rows.items():
+            for name in set().union(*rows):
+                samples = [float(row[name]) for row in rows if name in row]
+                self._streams[f"{prefix}/{name}"].add(*samples)
+        self._rows.clear()
+
     def state_dict(self) -> State:
+        self._sort_rows()
         streams = {name: signal.state_dict() for name, signal in self._streams.items()}
         return {"streams": streams, "levels": self._levels}
 
     def load_state_dict(self, state: State) -> None:
         self._levels = state["levels"]
-        self._streams = {name: Signal() for name in state["streams"]}
-        for name, signal in self._streams.items():
-            signal.load_state_dict(state["streams"][name])
+        self._streams.clear()
+        self._rows.clear()
+        for name, saved in state["streams"].items():
+            self._streams[name].load_state_dict(saved)

@@ -5,6 +5,7 @@ import torch
 from torch.testing import assert_close
 
 from rlexp.learning import builder
+from tests.support.toy_runs import assert_same_training, build, compiled
 
 SIDES = 1, 8, 9
 
@@ -43,3 +44,9 @@ def test_what_a_rewrite_would_get_wrong_is_left_alone():
     assert builder.biased_product(square, square, square, beta=0) is NotImplemented
     assert builder.biased_product(square, square, square, alpha=2) is NotImplemented
     assert builder.tanh(square.double()) is NotImplemented
+
+
+@pytest.mark.full
+def test_a_wide_update_trains_as_it_does_eagerly():
+    wide = {"hidden": [256, 256], "batch_size": 64}
+    assert_same_training(build("dqn", agent=wide), compiled(build("dqn", agent=wide)), 2e-3)
