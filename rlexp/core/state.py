@@ -5,6 +5,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from rlexp.core.errors import RlexpError
+
 State = dict[str, Any]
 
 
@@ -36,6 +38,15 @@ class Stateful:
     def owns(self, attribute: Any) -> bool:
         """Whether an attribute is saved without being named."""
         return isinstance(attribute, np.random.Generator) or hasattr(attribute, "state_dict")
+
+
+def check_unchanged(state: State, checksum: object, source: object) -> None:
+    """For a part that saves a `checksum` in place of the files that it was made from."""
+    if state["checksum"] != checksum:
+        raise RlexpError(
+            f"{source} changed since the run began, so it cannot go on. Undo that, or start a new "
+            "run with init_from=RUN."
+        )
 
 
 def _capture(value: Any) -> Any:

@@ -19,6 +19,7 @@ SHRUNK = {
     "agent.batch_size": 8,
     "agent.train_every": 4,
     "environment.rows": "[50,9,9]",
+    "memory.behaviour.steps": 600,
     "schedule.heatup": 20,
     "schedule.stop_at": "null",
     "schedule.final_episodes": 1,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rlexp.core.errors import RlexpError
 from rlexp.core.settings import Count, setting
-from rlexp.core.state import State
+from rlexp.core.state import State, check_unchanged
 from rlexp.core.steps import Observation
 from rlexp.core.streams import EpisodeSeeds, Purpose
 from rlexp.core.trees import Array, take
@@ -137,8 +137,7 @@ class Acquisition(Environment):
         return super().state_dict() | {"checksum": self.facts.checksum}
 
     def load_state_dict(self, state: State) -> None:
-        if state["checksum"] != self.facts.checksum:
-            raise RlexpError("The table or its prices have changed, so the run cannot go on.")
+        check_unchanged(state, self.facts.checksum, "The table or its prices have")
         super().load_state_dict(state)
 
     def _rows_for(self, purpose: Purpose) -> Rows:

@@ -6,9 +6,8 @@ from zlib import crc32
 import numpy as np
 from gymnasium.spaces import Text
 
-from rlexp.core.errors import RlexpError
 from rlexp.core.spaces import Spaces
-from rlexp.core.state import State
+from rlexp.core.state import State, check_unchanged
 from rlexp.core.steps import Observation
 from rlexp.core.text import Commands
 from rlexp.environments.base import Environment
@@ -26,8 +25,7 @@ class TextGame(Environment):
         return super().state_dict() | {"checksum": crc32(self.rules)}
 
     def load_state_dict(self, state: State) -> None:
-        if state["checksum"] != crc32(self.rules):
-            raise RlexpError("The game's file has changed, so the run cannot go on.")
+        check_unchanged(state, crc32(self.rules), "The game's file has")
         super().load_state_dict(state)
 
     @staticmethod
