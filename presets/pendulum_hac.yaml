@@ -16,7 +16,7 @@ agent:
     hidden: [64, 64]
     batch_size: 128
     train_every: 8
-    min_value: -10
+    min_value: -20 # the penalty for a failed test
     max_value: 0
     target_noise: 0.05
   lower:
@@ -32,7 +32,7 @@ exploration:
   deviation: 0.2
 schedule:
   heatup: 4k
-  train: 146k
+  train: 196k
   test_every: 10k
   test_episodes: 20
   final_episodes: 100

@@ -19,11 +19,13 @@ agent:
   min_value: -50
   max_value: 0
 exploration:
-  deviation: {start: 0.8, end: 0.05, over: 0.5}
-  pull: 0.1
+  deviation: {start: 0.5, end: 0.05, over: 0.5}
+  pull: 0.05
+memory:
+  hindsight_share: 0.95
 schedule:
   heatup: 4k
-  train: 146k
+  train: 196k
   test_every: 10k
   test_episodes: 20
   final_episodes: 100

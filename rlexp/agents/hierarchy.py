@@ -53,7 +53,7 @@ class Hierarchy(Agent):
             0.05, "how near counts as reached, in each of a goal's numbers, scaled to run -1 to 1"
         )
         test_share: Share = setting(0.3, "the share of subgoals that are pursued without exploring")
-        miss_penalty: Amount = setting(10.0, "what it costs the upper level if those are missed")
+        miss_penalty: Amount = setting(20.0, "what it costs the upper level if those are missed")
 
     saved = ("start", "subgoal", "steps_left", "testing")
     usual_heatup = OffPolicyAgent.usual_heatup

@@ -27,7 +27,9 @@ def start(shape, folder, *overrides):
     steps, discrete = SHAPES[shape]
     schedule = {"test_every": 60, "test_episodes": 3, "log_every": 30}
     level = {"normalize_observations": True}
-    values = sections(*steps, discrete=discrete, level=level, schedule=schedule)
+    values = sections(
+        *steps, discrete=discrete, level=level, schedule=schedule, memory={"capacity": 90}
+    )
     write("presets/line.yaml", yaml.safe_dump(values))
     return rlexp.train("line", [f"hydra.run.dir={folder}", "backend=eager", *overrides], quiet=True)
 
@@ -103,7 +105,6 @@ def test_it_learns_to_reach_goals_beyond_any_one_subgoal(steps, discrete):
         *steps,
         discrete=discrete,
         level=level | {"normalize_observations": True},
-        memory={"capacity": 10_000},
         schedule={"heatup": 600, "train": 6000},
     )
     run(graph)

@@ -64,7 +64,7 @@ class Line(Environment):
 
 
 SMALL = {"hidden": [16], "batch_size": 16, "train_every": 8, "gamma": 0.9}
-_MEMORY = target(ReplayMemory, hindsight="future", capacity=300)
+_MEMORY = target(ReplayMemory, hindsight="future", capacity=10_000)
 
 
 def levels(*steps, lowest=TD3, **level):
@@ -77,7 +77,7 @@ def levels(*steps, lowest=TD3, **level):
         tolerance=1 / 16,
         upper=target(TD3, **SMALL | level),
         upper_memory=_MEMORY,
-        upper_exploration=target(AdditiveNoise),
+        upper_exploration=target(AdditiveNoise, deviation={"start": 0.6, "end": 0.02}),
         lower=levels(*steps[1:], lowest=lowest, **level),
     )
 
