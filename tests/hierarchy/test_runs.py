@@ -95,17 +95,17 @@ def test_compiled_and_eager_agree():
 @pytest.mark.full
 @pytest.mark.parametrize(("steps", "discrete"), [((3,), False), ((3,), True), ((6, 2), False)])
 def test_it_learns_to_reach_goals_beyond_any_one_subgoal(steps, discrete):
-    level = {
-        "hidden": [32, 32],
-        "lr": {"start": 3e-3, "end": 0},
-        "batch_size": 64,
-        "train_every": 4,
-    }
+    level = {"hidden": [32, 32], "batch_size": 64, "train_every": 4, "normalize_observations": True}
+    level |= {"lr": {"start": 3e-3, "end": 0}}
+    if not discrete:
+        level |= {"tau": 0.05, "target_noise": 0.05, "min_value": -20, "max_value": 0}
+    noise = {"upper_exploration": {"deviation": {"start": 0.6, "end": 0.05}}}
     graph = build(
         *steps,
         discrete=discrete,
-        level=level | {"normalize_observations": True},
-        schedule={"heatup": 600, "train": 6000},
+        level=level,
+        agent=noise | ({"lower": noise} if steps[1:] else {}),
+        schedule={"heatup": 1500, "train": 15_000},
     )
     run(graph)
     episodes = graph.tester.play(graph.agent.policy, 20, Purpose.FINAL_TEST)

@@ -77,7 +77,7 @@ def levels(*steps, lowest=TD3, **level):
         tolerance=1 / 16,
         upper=target(TD3, **SMALL | level),
         upper_memory=_MEMORY,
-        upper_exploration=target(AdditiveNoise, deviation={"start": 0.6, "end": 0.02}),
+        upper_exploration=target(AdditiveNoise),
         lower=levels(*steps[1:], lowest=lowest, **level),
     )
 
