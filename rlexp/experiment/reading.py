@@ -9,6 +9,8 @@ from rlexp.experiment.config import Config
 from rlexp.logs.dataset import DatasetMemory
 from rlexp.logs.episodes import Logs
 
+_ALSO_FOR_MINARI = ("columns.probability", "columns.ignore")
+
 
 def read_logs(config: Config, spaces: Spaces | None) -> Logs:
     """`spaces` are a simulator's, if the run has one."""
@@ -17,13 +19,16 @@ def read_logs(config: Config, spaces: Spaces | None) -> Logs:
     assert isinstance(settings, DatasetMemory.Settings)
     if not settings.path:
         return _played(config, settings)
+    hints = settings.model_dump(include={"labels", "continuous", "decimal"}, exclude_defaults=True)
     if Path(settings.path).is_file():
         from rlexp.logs.csv_logs import read_csv_logs
 
-        hints = settings.model_dump(include={"labels", "continuous", "decimal"})
         return read_csv_logs(Path(settings.path), settings.columns, spaces, **hints)
     if Path(settings.path).suffix.lower() in (".csv", ".tsv", ".txt"):
         raise RlexpError(f"memory.path: there is no file {settings.path}.")
+    named = [f"columns.{role}" for role, names in settings.columns.named().items() if names]
+    if idle := [key for key in (*hints, *named) if key not in _ALSO_FOR_MINARI]:
+        raise RlexpError(f"memory.{idle[0]} is for CSV files, and {settings.path} is no file.")
     from rlexp.logs.minari_sets import read_minari
 
     return read_minari(settings.path, settings.columns)

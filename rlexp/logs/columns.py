@@ -1,5 +1,6 @@
 """The settings that name a table's columns."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -12,7 +13,7 @@ Names = Annotated[list[Name], BeforeValidator(lambda v: v if isinstance(v, list)
 
 class Columns(Settings):
     episode: Name | None = setting(None, "the column that names a row's episode")
-    step: Name | None = setting(None, "the one that orders an episode's rows, if it holds numbers")
+    step: Name | None = setting(None, "the one that orders an episode's rows, by numbers or dates")
     observation: Names = setting([], "by default those called obs… or state…, or else all others")
     action: Names = setting([], "a column for each part of the action")
     reward: Name | None = setting(None, "what the action earned")
@@ -27,3 +28,7 @@ class Columns(Settings):
     def named(self) -> dict[str, list[str]]:
         values: dict[str, Any] = dict(self)
         return {role: [v] if isinstance(v, str) else v or [] for role, v in values.items()}
+
+
+def first_names(names: Sequence[str], most: int = 30) -> str:
+    return ", ".join([*names[:most], *["…"] * (len(names) > most)])

@@ -21,11 +21,11 @@ from rlexp.core.trees import Array
 from rlexp.core.wording import counted, listed
 from rlexp.logs.columns import Columns
 from rlexp.logs.episodes import Logs, refuse_text
-from rlexp.logs.roles import HEADINGS, assign_roles
+from rlexp.logs.ordering import order_rows
+from rlexp.logs.roles import HEADINGS, assign_roles, unused
+from rlexp.logs.values import read_flags, read_numbers, read_single, refuse_cells
 
 log = logging.getLogger(__name__)
-_FLAGS = dict.fromkeys(["1", "true", "t", "yes", "y"], True)
-_FLAGS |= dict.fromkeys(["0", "false", "f", "no", "n", ""], False)
 _MOST_CHOICES = 10_000
 
 
@@ -41,13 +41,13 @@ def read_csv_logs(
     named = [name for names in columns.named().values() for name in names]
     table = read_table(path, [*HEADINGS, *named], decimal=decimal)
     roles = assign_roles(table, columns)
-    rows, ends = _episodes(table, roles)
-    done = _flags(table, roles["done"]) & ~_flags(table, roles["truncated"])
-    terminated = (_flags(table, roles["terminated"]) if roles["terminated"] else done)[rows]
+    rows, ends = order_rows(table, roles)
+    done = read_flags(table, roles["done"]) & ~read_flags(table, roles["truncated"])
+    terminated = (read_flags(table, roles["terminated"]) if roles["terminated"] else done)[rows]
 
-    seen = _numbers(table, roles["observation"], rows)
+    seen = read_numbers(table, roles["observation"], rows)
     if roles["next"]:
-        following = _numbers(table, roles["next"], rows)
+        following = read_numbers(table, roles["next"], rows)
     else:  # a row that is cut short only shows what followed the row before it
         following = np.where(ends[:, None], seen, np.roll(seen, -1, 0))
         kept = terminated | ~ends
@@ -68,7 +68,7 @@ def read_csv_logs(
     spaces = replace(spaces, masked=False) if spaces else fitted
     refuse_text(spaces)
     reward, *probability = (
-        _single(table, name, rows) for name in roles["reward"] + roles["probability"]
+        read_single(table, name, rows) for name in roles["reward"] + roles["probability"]
     )
     before, after = (_by_leaf(each, spaces, table, roles) for each in (seen, following))
     logs = Logs.checked(
@@ -79,68 +79,7 @@ def read_csv_logs(
         probability[0] if probability else None,
         lambda row: f"row {rows[row] + 1}",
     )
-    return replace(logs, observed=roles["observation"])
-
-
-def _episodes(table: Table, roles: dict[str, list[str]]) -> tuple[Array, Array]:
-    """The rows in the order in which they were played, and which of those end an episode."""
-    count = len(table.frame)
-    episode, step = np.zeros(count, int), np.arange(count)
-    for name in roles["episode"]:
-        episode = pd.factorize(table.frame[name])[0]
-        _refuse(table, name, np.flatnonzero(episode < 0), "the episode's name or number")
-        for clock in roles["step"]:
-            if np.isfinite(table.numbers(clock)).all():
-                step = table.numbers(clock)
-    rows = np.lexsort((step, episode))
-    last = np.diff(episode[rows], append=-1) != 0
-    twice = rows[1:][~last[:-1] & (np.diff(step[rows]) == 0)]
-    if twice.size:
-        raise RlexpError(
-            f"{table.path}, row {twice[0] + 1}: its episode already has a row with this "
-            f"{roles['step'][0]}. To take the rows as they stand, give "
-            f"memory.columns.ignore={roles['step'][0]}."
-        )
-    return rows, last | _flags(table, roles["terminated"] + roles["truncated"] + roles["done"])[
-        rows
-    ]
-
-
-def _flags(table: Table, names: list[str]) -> Array:
-    """Whether any of these columns is true in each row."""
-    found = np.zeros(len(table.frame), bool)
-    for name in names:
-        places, cells = pd.factorize(table.frame[name])
-        values = np.array([*(_FLAGS.get(key(cell), np.nan) for cell in cells), 0], float)[places]
-        _refuse(table, name, np.flatnonzero(np.isnan(values)), "true or false, or 1 or 0")
-        found |= values > 0
-    return found
-
-
-def _numbers(table: Table, names: list[str], rows: Array) -> Array:
-    """These columns side by side. A cell may hold a list, as pandas writes an array."""
-    found = []
-    for name in names:
-        cells = table.frame[name]
-        if cells.dtype.kind not in "iuf" and cells.str.startswith(("[", "("), na=False).all():
-            items = cells.str.strip("[]() \n").str.split(r"[,;\s]+", expand=True, regex=True)
-            values = items.apply(pd.to_numeric, errors="coerce").to_numpy(float)
-        elif cells.dtype.kind not in "iuf" and {*map(key, cells.unique())} <= {"true", "false"}:
-            values = _flags(table, [name])[:, None]
-        else:
-            values = table.numbers(name)[:, None]
-        wanted = "a number" if values.shape[1] == 1 else f"a list of {values.shape[1]} numbers"
-        if np.isnan(values).all():
-            wanted += ". To leave the column out, name it in memory.columns.ignore"
-        _refuse(table, name, rows[~np.isfinite(values[rows]).all(1)], wanted)
-        found.append(values[rows])
-    return np.hstack(found, dtype=float)
-
-
-def _single(table: Table, name: str, rows: Array) -> Array:
-    values = _numbers(table, [name], rows)
-    _refuse(table, name, rows[: values.shape[1] - 1], "one number")
-    return values[:, 0]
+    return replace(logs, observed=roles["observation"], unused=unused(table, roles))
 
 
 def _actions(
@@ -153,13 +92,14 @@ def _actions(
 ) -> tuple[Array, gym.Space]:
     """The actions as numbers, and a space that holds them."""
     cells = table.frame[names[0]].iloc[rows]
-    worded = cells.dtype.kind not in "iuf" and np.isnan(table.numbers(names[0])).all()
-    if len(names) == 1 and (labels or (worded and not cells.str.startswith(("[", "(")).any())):
+    texts = cells.dtype.kind not in "iuf" and np.isnan(table.numbers(names[0])).all()
+    worded = texts and not (continuous or cells.str.startswith(("[", "(")).any())
+    if len(names) == 1 and (labels or worded):
         action, space = _labelled(table, names[0], rows, spaces, labels)
     elif labels:
         raise RlexpError(f"memory.labels needs one column of actions, not {listed(names)}.")
     else:
-        action = _numbers(table, names, rows)
+        action = read_numbers(table, names, rows)
         space = spaces.action_space if spaces else _fitted(table, action, continuous)
     if spaces and action.shape[1] != spaces.actions.parts:
         raise RlexpError(
@@ -184,7 +124,7 @@ def _labelled(
     if len(numbers) < len(labels):
         raise RlexpError("memory.labels has a label twice.")
     action = np.array([*(numbers.get(key(cell), -1) for cell in cells), -1])[places]
-    _refuse(table, name, rows[action < 0], f"one of the actions {listed(labels)}")
+    refuse_cells(table, name, rows[action < 0], f"one of the actions {listed(labels)}")
     if spaces and not isinstance(spaces.actions, DiscreteActions):
         raise RlexpError(f"memory.labels needs discrete actions, not {spaces.action_space}.")
     first = getattr(spaces.actions, "first", 0) if spaces else 0
@@ -196,10 +136,14 @@ def _fitted(table: Table, action: Array, continuous: bool | None) -> gym.Space:
     if (action % 1).any() if continuous is None else continuous:
         return gym.Box(low.astype(np.float32), high.astype(np.float32))
     first, sizes = low.astype(np.int64), (high - low + 1).astype(np.int64)
-    if (high - low).max() >= _MOST_CHOICES:
+    # A policy could choose a number that the logs skip, and that may be no action at all.
+    skips = [len(np.unique(part)) for part in action.T] != sizes.tolist()
+    few = (high - low).max() < _MOST_CHOICES
+    if not few or (skips and continuous is None):
         raise RlexpError(
             f"{table.path} has whole numbers from {low.min():g} to {high.max():g} as actions. If "
-            "they are amounts, give memory.continuous=true; if names, list them in memory.labels."
+            "they are amounts, give memory.continuous=true; if names, list them in memory.labels"
+            + ("; if those that it skips are choices too, memory.continuous=false." if few else ".")
         )
     if len(sizes) == 1:
         return gym.Discrete(sizes[0], start=first[0])
@@ -217,10 +161,3 @@ def _by_leaf(
             "Name the columns with memory.columns.observation."
         )
     return dict(zip(spaces.leaves, np.split(values, ends[:-1], 1), strict=True))
-
-
-def _refuse(table: Table, name: str, wrong_rows: Array, wanted: str) -> None:
-    if wrong_rows.size:
-        cell = table.frame[name].iloc[row := wrong_rows.min()]
-        found = "is empty" if pd.isna(cell) else f"holds {str(cell)[:40]}"
-        raise RlexpError(f"{table.path}, row {row + 1}: {name} {found}, but should be {wanted}.")

@@ -14,7 +14,7 @@ from rlexp.core.settings import Count, Part, setting
 from rlexp.core.spaces import Leaf
 from rlexp.core.state import State, Stateful
 from rlexp.core.wording import counted
-from rlexp.logs.columns import Columns, Name
+from rlexp.logs.columns import Columns, Name, first_names
 from rlexp.logs.episodes import Logs
 from rlexp.memories.replay import ReplayMemory
 from rlexp.memories.ring import NO_ROW
@@ -110,6 +110,8 @@ def _describe(logs: Logs, training: Logs) -> str:
     held_out = counted(len(logs.lengths) - len(training.lengths), "episode")
     lines = [f"{logs.source}: {logs}; {held_out} held out."]
     if logs.observed:
-        shown = [*logs.observed[:30], *["…"] * (len(logs.observed) > 30)]
-        lines.append(f"Observing {', '.join(shown)}; the actions are {logs.spaces.action_space}.")
+        observed = first_names(logs.observed)
+        lines.append(f"Observing {observed}; the actions are {logs.spaces.action_space}.")
+    if logs.unused:
+        lines.append(f"Leaving out {first_names(logs.unused)}.")
     return "\n".join(lines)

@@ -27,6 +27,7 @@ class Logs:
     lengths: Array  # of the episodes
     probability: Array | None  # of each action; a density is in the environment's units
     observed: Sequence[str] = ()  # a table's columns that make up the observation
+    unused: Sequence[str] = ()  # and those that play no part
 
     @classmethod
     def checked(
@@ -96,7 +97,8 @@ class Logs:
         return replace(self, steps=take(self.steps, rows), lengths=lengths, probability=probability)
 
     def checksum(self) -> str:
-        digest = hashlib.sha256()
+        # The rows hold actions by number, or on -1 to 1, so the space says what they mean.
+        digest = hashlib.sha256(str(self.spaces.action_space).encode())
         for column in leaves((self.steps, self.lengths, self.probability)):
             if column is not None:
                 digest.update(np.ascontiguousarray(column).data)

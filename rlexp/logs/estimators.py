@@ -12,6 +12,7 @@ import numpy as np
 
 from rlexp.core.trees import Array
 
+DISCOUNTED = ("fqe", "sdr", "wis")  # so that under another agent.gamma they measure another thing
 _RESAMPLES, _DRAWN_AT_ONCE = 1000, 100_000
 _LEVELS = (0.025, 0.975)
 

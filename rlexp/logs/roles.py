@@ -6,19 +6,22 @@ from rlexp.core.cells import key
 from rlexp.core.errors import RlexpError
 from rlexp.core.tables import Table
 from rlexp.core.wording import listed
-from rlexp.logs.columns import Columns
+from rlexp.logs.columns import Columns, first_names
 
+_WHOSE = "((action|behaviou?r|logging)_)?"
 _USUAL = {
     "episode": "(episode|ep|trajectory|traj|session)(_?(id|index|number|no))?",
-    "step": "t|time|timestamp|(time_?)?step(_?(id|index|number))?",
+    "step": "t|time|timestamp|date(_?time)?|transition_number|(time_?)?step(_?(id|index|number))?",
     "reward": "rewards?|rew",
     "terminated": "(is_)?(terminated|terminals?)|terminations?",
     "truncated": "(is_)?truncated|truncations?|timeouts?",
     "done": "(is_)?dones?",
-    "probability": "(action_)?(probability|prob|density)|propensity|pscore",
+    "probability": f"{_WHOSE}(probability|prob|density)|propensity(_score)?|pscore",
     "action": r"(actions?|act)(_?\d+)?",
     "observation": r"(observations?|obs|states?)([_\d].*)?",
 }
+# Row numbers, and what gives the logged action away: no policy in use will be told these.
+_UNSEEN = rf"index|unnamed_\d+|{_WHOSE}log_?p(rob(ability)?)?|(all_)?action_prob(abilitie)?s"
 _SEVERAL = ("action", "observation")
 _NEXT = re.compile(r"^(next|new)_|_next(?=$|_?\d)")
 HEADINGS = ("reward", "rewards", "rew", "action", "actions")  # that tell a header from a title
@@ -34,6 +37,7 @@ def assign_roles(table: Table, columns: Columns) -> dict[str, list[str]]:
     later = {_NEXT.sub("", _plain(name)): name for name in free if _NEXT.search(_plain(name))}
     twins = {name: later[_plain(name)] for name in table.frame if _plain(name) in later}
     free = [name for name in free if name not in twins.values()]
+    roles["ignore"] += [name for name in free if re.fullmatch(_UNSEEN, _plain(name))]
     for role, pattern in _USUAL.items():
         if not roles[role]:
             roles[role] = [name for name in free if re.fullmatch(pattern, _plain(name))]
@@ -68,6 +72,11 @@ def assign_roles(table: Table, columns: Columns) -> dict[str, list[str]]:
     return roles
 
 
+def unused(table: Table, roles: dict[str, list[str]]) -> list[str]:
+    used = {name for role, names in roles.items() if role != "ignore" for name in names}
+    return [name for name in table.frame if name not in used]
+
+
 def _find(table: Table, name: str, role: str) -> str:
     if (found := table.find(name)) is None:
         raise RlexpError(
@@ -80,5 +89,5 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]+", "_", key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))).strip("_")
 
 
-def _all(table: Table, most: int = 20) -> str:
-    return ", ".join([*table.frame.columns[:most], *["…"] * (table.frame.shape[1] > most)])
+def _all(table: Table) -> str:
+    return first_names(list(table.frame))

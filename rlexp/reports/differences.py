@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from rlexp.logs.estimators import DISCOUNTED
 from rlexp.reports.finding import Found
 
 _TARGET = "_target_"
@@ -89,6 +90,8 @@ def _split(config: dict[str, Any], retested: set[str]) -> tuple[dict[str, Any], 
     task = {k: v for k, v in _overlaid(trained, tested).items() if k not in _NOT_THE_TASK}
     if not trained and "path" in (memory := _section(config, "memory")):  # tests on logs alone
         task = {_TARGET: "Logs", "path": memory["path"]}
+    if _section(config, "schedule").get("best_by") in DISCOUNTED:
+        task |= {"discount": _section(config, "agent").get("gamma")}
     return task, config | {
         "environment": {k: v for k, v in trained.items() if k not in task or k in retested},
         "test_environment": {k: v for k, v in tested.items() if k not in task},

@@ -17,6 +17,7 @@ from rlexp.experiment.config import merged
 from rlexp.experiment.display import say
 from rlexp.experiment.folder import RunFolder
 from rlexp.experiment.job_names import SEARCH, WINNER, job_name
+from rlexp.logs.estimators import DISCOUNTED
 from rlexp.sweeps.folder import ELSEWHERE, holds_search, holds_sweep, locked, reading, store
 from rlexp.sweeps.pool import Pool
 from rlexp.sweeps.running import launch, offering_resume, root_of
@@ -144,6 +145,10 @@ def _check_comparable(examples: list[Job]) -> None:
         raise RlexpError("A search runs on one machine. Leave hydra/launcher out.")
     if len({(job.config.schedule.best_by, job.config.schedule.best_is) for job in examples}) > 1:
         raise RlexpError("All trials need the same schedule.best_by and schedule.best_is.")
+    measure = examples[0].config.schedule.best_by
+    gammas = {repr(job.config.agent.to_config().get("gamma")) for job in examples}
+    if measure in DISCOUNTED and len(gammas) > 1:
+        raise RlexpError(f"All trials need the same agent.gamma, by which {measure} is discounted.")
 
 
 def _quoted(path: Path) -> str:

@@ -54,6 +54,13 @@ def test_a_row_that_is_cut_short_only_shows_what_followed(read):
             {},
         ),
         (
+            "episode,timestamp,obs,action,reward,done\n"
+            "a,2024-02-01,[[1.5] [2]],0,2,1\nb,2024-01-01T10:00+02:00,[[2.5] [3]],1,3,0\n"
+            "b,2024-01-01 09:30,[[4.5] [5]],,,0\na,2024-01-31,[[0.5] [1]],1,1.5,0\n"
+            "b,2024-01-01 09:00,[[3.5] [4]],0,4,0\n",
+            {},
+        ),
+        (
             "x,y,action,reward,done,timeout\n"
             "0.5,1,1,1.5,,\n1.5,2,0,2,1,\n2.5,3,1,3,,\n3.5,4,0,4,,\n4.5,5,1,9,1,1\n",
             {},
@@ -75,6 +82,18 @@ def test_it_warns_of_last_rewards_that_are_left_out(read, caplog):
     assert "its last action and reward are left out" in caplog.text
 
 
+def test_it_warns_of_times_that_it_cannot_put_in_order(read, caplog):
+    logs = read("episode,time,x,action,reward,done\n1,23:00,1,1,5,0\n1,00:00,2,1,9,1\n")
+    assert logs.steps.reward.tolist() == [5, 9] and "order in which they stand" in caplog.text
+
+
+def test_what_gives_the_action_away_is_not_observed(read):
+    logs = read("Unnamed: 0,x,action,log_prob,behavior_prob,reward,done\n0,1,1,-0.7,0.5,1,1\n")
+    assert (logs.observed, logs.unused) == (["x"], ["Unnamed: 0", "log_prob"])
+    assert logs.probability.tolist() == [0.5]
+    assert read("state_of_charge,price,action,reward,done\n1,2,1,1,1\n").unused == ["price"]
+
+
 def bandit(*actions, heading="action"):
     return f"x,{heading},reward,done\n" + "".join(f"0.5,{action},1,1\n" for action in actions)
 
@@ -84,13 +103,18 @@ def test_the_kinds_of_actions(read):
         logs = read(bandit(*cells, heading=heading), **options)
         return logs.spaces.action_space, logs.steps.action.tolist()
 
-    assert actions(3, 1) == (Discrete(3, start=1), [[2], [0]])
+    assert actions(2, 1) == (Discrete(2, start=1), [[1], [0]])
+    assert actions(3, 1, continuous=False) == (Discrete(3, start=1), [[2], [0]])
     assert actions(3, 1, continuous=True) == (Box(1, 3, (1,)), [[1], [-1]])
     assert actions(0.5, 1.5, 1) == (Box(0.5, 1.5, (1,)), [[-1], [1], [0]])
     assert actions("0,1", "1,0", heading="action_0,action_1")[0] == MultiDiscrete([2, 2])
     space, numbers = actions("Stay", "go", " STAY")
     assert (space.spell([1]), numbers) == ("Stay", [[1], [0], [1]])
     assert actions(30, 10, labels=["10", "20", "30"])[1] == [[2], [0]]
+
+
+def test_the_checksum_covers_what_the_actions_mean(read):
+    assert read(bandit(0.5, 1.5)).checksum() != read(bandit(0.5, 2.5)).checksum()
 
 
 def test_a_simulator_gives_the_spaces(read):
@@ -123,7 +147,11 @@ TWO = Spaces(Box(0, 9, (2,)), Discrete(2))
         (PLAIN.replace("3,1,3", "3,2,3"), {"spaces": TWO}, "row 3: the action is not in Discrete"),
         (bandit("go"), {"spaces": TWO}, "memory.labels"),
         (bandit("go", "wait"), {"labels": ["go"]}, "row 2: action holds wait"),
-        (bandit(0, 10**6), {}, "memory.continuous=true"),
+        (bandit(0, 10**6), {"continuous": False}, r"list them in memory.labels\.$"),
+        (bandit(-1, 1), {}, "those that it skips are choices too, memory.continuous=false"),
+        (bandit("go"), {"continuous": True}, "row 1: action holds go, but should be a number"),
+        ("t,x,action,reward,done\n0,1,1,1,0\n1,1,1,1,0\n0,1,1,1,1\n", {}, "row 3: its episode"),
+        ("episode,t,x,action,reward\n1,1,1,1,1\n1,,1,1,1\n", {}, "row 2: t is empty"),
         ("x,action,reward\n1,1,1\n", {}, "does not show where episodes end"),
         ("x,y,next_x,action,reward,done\n1,1,1,1,1,1\n", {}, "no next value for y"),
         ("x,action,reward,done,prob\n1,1,1,1,0\n", {}, "probability should be a number above 0"),

@@ -131,6 +131,7 @@ def test_a_resume_rereads_the_logs_and_refuses_changed_ones(train, here, monkeyp
         ("agent.normalize_rewards=true", "give agent.reward_scale"),
         ("memory.path=null", "There are no logs to learn from"),
         ("memory.path=cuse.csv", "there is no file cuse.csv"),
+        ("memory.path=. memory.columns.reward=gain", "memory.columns.reward is for CSV files"),
         ("memory.held_out=0", "Tests need an environment, or memory.held_out"),
         ("schedule.test_every=5episodes", "test_every cannot count episodes"),
         ("schedule.best_by=length", "tests measure fqe, dm, ips, dr, sdr, wis."),
@@ -142,6 +143,15 @@ def test_what_cannot_work_is_refused_before_anything_is_written(cli, here, overr
     status, _, err = cli("agent=bcq", *FROM_FILE, *overrides.split())
     assert status == 1 and message in err
     assert not (here / "outputs").exists()
+
+
+def test_estimates_under_different_discounts_are_not_ranked_together(train, cli):
+    line = ["agent=bc", *FROM_FILE, "schedule.train=1"]
+    folders = [train(*line, f"agent.gamma={gamma}").folder for gamma in (0.5, 0.9)]
+    assert set(rlexp.load_runs(folders)["task"]) == {"Logs discount=0.5", "Logs discount=0.9"}
+    pytest.importorskip("optuna")
+    status, _, err = cli("search", *line, "agent.gamma=interval(0.5,0.9)")
+    assert status == 1 and "All trials need the same agent.gamma" in err
 
 
 @pytest.mark.full
