@@ -203,7 +203,7 @@ class Agent(Stateful, ABC):
         actions, space = self.spaces.actions, self.spaces.action_space
         self.require(
             isinstance(actions, DiscreteActions),
-            f"discrete actions, not {space}. Try agent=sac or agent=ppo",
+            f"discrete actions, not {space}. Try agent=sac or agent=ppo, or td3_bc for logs",
         )
         self.require(
             actions.parts == 1 or not one_part,
@@ -214,7 +214,7 @@ class Agent(Stateful, ABC):
         actions, space = self.spaces.actions, self.spaces.action_space
         self.require(
             isinstance(actions, ContinuousActions),
-            f"continuous actions, not {space}. Try agent=dqn or agent=ppo",
+            f"continuous actions, not {space}. Try agent=dqn or agent=ppo, or bcq for logs",
         )
         assert isinstance(actions, ContinuousActions)
         self.require(

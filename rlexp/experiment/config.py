@@ -165,9 +165,10 @@ def check(values: dict[str, Any]) -> Config:
     for group in ["agent"] if on_logs_alone else ["environment", "agent"]:
         part = values.get(group)
         if not isinstance(part, dict) or TARGET not in part:
+            has_logs = isinstance(values.get("memory"), dict) and "path" in values["memory"]
             raise RlexpError(
                 f"No {group} is chosen. Give {group}=NAME, or a preset=NAME that picks one: "
-                "see `rlexp list`."
+                "see `rlexp list`." + " To learn from logs, add memory=dataset." * has_logs
             )
     try:
         config = Config(**values)

@@ -16,7 +16,6 @@ from rlexp.graph.clock import Clock
 
 COMPILING = "Compiling the agent. Later runs of this network will reuse the build."
 SECONDS_BETWEEN_LINES = 10
-_TESTED = ("test/return", "test/fqe")
 
 
 def error_console(quiet: bool = False) -> Console:
@@ -61,14 +60,16 @@ class Display:
     def write(self, step: int, values: Mapping[str, float]) -> None:
         self._latest |= values
         overdue = not self._live and monotonic() - self._line_at > SECONDS_BETWEEN_LINES
-        if values.keys() & _TESTED or overdue:
+        if f"test/{self._clock.schedule.best_by}" in values or overdue:
             self._line_at = monotonic()
             self.say(self._status())
 
     def _status(self) -> str:
         clock = self._clock
         parts = [f"{self._share():4.0%}", f"{clock.unit[:-1]} {clock.now:>9,}"]
-        for name in "train/return", *_TESTED:
+        for name in dict.fromkeys(
+            ["train/return", "test/return", f"test/{clock.schedule.best_by}"]
+        ):
             if name in self._latest:
                 parts.append(f"{name} {self._latest[name]:7.5g}")
         if clock.seconds:

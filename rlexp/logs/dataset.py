@@ -12,7 +12,7 @@ from rlexp.core.context import Context
 from rlexp.core.errors import RlexpError
 from rlexp.core.settings import Count, Part, setting
 from rlexp.core.spaces import Leaf
-from rlexp.core.state import State, Stateful
+from rlexp.core.state import State, Stateful, check_unchanged
 from rlexp.core.wording import counted
 from rlexp.logs.columns import Columns, Name, first_names
 from rlexp.logs.episodes import Logs
@@ -81,11 +81,7 @@ class DatasetMemory(ReplayMemory):
         return Stateful.state_dict(self) | {"checksum": self.checksum}
 
     def load_state_dict(self, state: State) -> None:
-        if state["checksum"] != self.checksum:
-            raise RlexpError(
-                f"{self.training.source} changed since the run began, so it cannot go on. Put the "
-                "old logs back, or start a new run with init_from=RUN."
-            )
+        check_unchanged(state, self.checksum, self.training.source)
         Stateful.load_state_dict(self, state)
 
     def _pools(self, leaf: Leaf) -> bool:

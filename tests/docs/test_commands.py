@@ -9,12 +9,15 @@ import pytest
 from tests.support.clinic import patients, write_clinic
 from tests.support.pages import blocks, run
 from tests.support.runs import ROOT
-from tests.support.working_folder import cli, here, write  # noqa: F401
+from tests.support.working_folder import write
 
 # These two are followed by test_your_own.py and by tests/clusters.
 PAGES = sorted({"README.md", *(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))})
 PAGES = [page for page in PAGES if Path(page).stem not in ("your-own", "clusters")]
-BRIEFLY = "backend=eager schedule.train=64 schedule.test_every=null schedule.final_episodes=2"
+BRIEFLY = (
+    "backend=eager threads=1 schedule.train=64 schedule.heatup=32 schedule.test_every=null "
+    "schedule.test_episodes=2 schedule.final_episodes=2 schedule.test_max_steps=20"
+)
 SHORTER = {"search": "--trials 2 --seeds 1 --fresh-seeds 1", "collect": "--steps 2000"}
 FIRST_RUN = {
     "docs/offline.md": ["preset=pendulum_sac", "collect RUN --out DATA --steps 2000"],
@@ -71,8 +74,9 @@ class Reader:
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("page", filter(commands, PAGES))
-def test_a_pages_commands_run(page, cli, here):  # noqa: F811
+@pytest.mark.filterwarnings("ignore:.*Overriding environment")
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
+def test_a_pages_commands_run(page, cli, here):
     write("my_module.py", MY_MODULE)
     write_clinic(here)
     patients(seed=1).to_csv("new.csv", index=False)

@@ -24,7 +24,7 @@ def test_a_stored_run_loads_evaluates_and_resumes_to_its_end(cli, version, name)
 
     status, _, err = cli("resume", run.path)
     assert status == 0, err
-    assert f"Resuming at step {stopped.env_steps}" in err
+    assert f" {stopped.env_steps or stopped.updates}." in err and "Resuming at" in err
     assert not run.read_history()[-1]["inexact"]
     result = run.read_result()
     assert (result.status, result.updates > stopped.updates) == ("finished", True)

@@ -12,16 +12,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from gymnasium.spaces import Discrete, flatdim, unflatten
 
 import rlexp
 from rlexp.experiment.checkpoints import FORMAT
 
 HERE = Path(__file__).parent
 COMMON = (
-    "agent.hidden=[8] agent.batch_size=16 agent.lr={start:1e-2,end:0} environment.num_envs=2 "
-    "schedule.train=400 schedule.test_every=100 schedule.test_episodes=2 backend=eager"
+    "environment.num_envs=2 schedule.train=400 schedule.test_every=100 schedule.test_episodes=2 "
+    "backend=eager"
 )
-RUNS = {
+SMALL = "agent.hidden=[8] agent.batch_size=16 agent.lr={start:1e-2,end:0}"
+FLAT = {
     "gym_ppo": "environment=gym environment.id=CartPole-v1 agent=ppo agent.rollout_steps=16",
     "cartpole_dqn": "environment=cartpole agent=dqn memory.capacity=150 schedule.heatup=40",
     "recurrent_rainbow": (
@@ -40,12 +42,25 @@ RUNS = {
         "environment=cartpole agent=bootstrapped_dqn agent.members=2 exploration.novelty=0.1 "
         "memory=balanced memory.capacity=150 schedule.heatup=40"
     ),
+    "offline_bcq": "preset=cartpole_offline_bcq memory.behaviour.steps=600 schedule.final_episodes=2",
+    "joint_routing": (
+        "preset=tsp_joint environment.cities=20 test_environment.cities=20 environment.fragment=6 "
+        "agent.network.width=2 agent.lower.width=16 agent.lower.layers=1 agent.buffer=50"
+    ),
+}
+RUNS = {name: f"{line} {SMALL}" for name, line in FLAT.items()} | {
+    "hierarchy": (
+        "environment=goal_pendulum environment.max_steps=30 agent=hac schedule.heatup=60 "
+        "agent.upper.hidden=[8] agent.upper.batch_size=8 agent.upper_memory.capacity=100 "
+        "agent.lower.hidden=[8] agent.lower.batch_size=8 memory.capacity=150"
+    )
 }
 
 
 class InterruptHalfway(rlexp.Callback):
     def on_episode_end(self, graph, phase, episode):
-        if phase is rlexp.RunPhase.TRAIN and graph.clock.progress > 0.5:
+        in_training = phase is rlexp.RunPhase.TRAIN or not graph.environment
+        if in_training and graph.clock.progress > 0.5:
             graph.interrupt()
 
 
@@ -59,6 +74,10 @@ def actions(folder):
     if policy.spaces.masked:
         rows = pd.DataFrame(numbers.reshape(-1, 20)).add_prefix("x")
         return rlexp.predict(folder, rows)[["prediction", "acquired"]].to_numpy().tolist()
+    if not isinstance(policy.spaces.action_space, Discrete):
+        space = policy.spaces.observation_space
+        waves = np.sin(np.arange(10.0 * flatdim(space)) ** 2).reshape(10, -1)
+        return [policy.act(unflatten(space, row)).astype(float).round(2).tolist() for row in waves]
     return [int(policy.act(row)) for row in numbers.reshape(-1, 4)]
 
 

@@ -1,0 +1,1 @@
+from tests.support.working_folder import cli, here  # noqa: F401

@@ -1,0 +1,159 @@
+name: goal_pendulum_hac
+seed: 0
+device: cpu
+threads: null
+backend: eager
+init_from: null
+init_only: null
+environment:
+  _target_: rlexp.environments.classic_control.GoalPendulum
+  num_envs: 2
+  max_steps: 30
+test_environment: {}
+agent:
+  _target_: rlexp.agents.hierarchy.Hierarchy
+  upper:
+    _target_: rlexp.agents.td3.TD3
+    text_encoder: lstm
+    text_size: 32
+    vocabulary: 2000
+    hidden:
+    - 8
+    activation: relu
+    network: null
+    normalize_observations: false
+    recurrent: null
+    recurrent_size: 64
+    reward_scale: 1.0
+    reward_clip: null
+    normalize_rewards: false
+    reward_horizon: null
+    lr: 0.001
+    gamma: 0.9
+    batch_size: 8
+    max_grad_norm: null
+    sequence_length: 16
+    train_every: 10
+    gradient_steps: 1
+    n_step: 1
+    tau: 0.005
+    critics: 2
+    min_value: null
+    max_value: null
+    actor_lr: null
+    policy_delay: 2
+    target_noise: 0.2
+    target_noise_clip: 0.5
+  upper_memory:
+    _target_: rlexp.memories.replay.ReplayMemory
+    capacity: 100
+    frames: 1
+    spacing: even
+    stride: 1
+    padding: zeros
+    with_actions: false
+    draw: uniform
+    priority_exponent: 0.6
+    importance:
+      start: 0.4
+      end: 1.0
+      over: 1.0
+      shape: linear
+    balance_by: action
+    positive_share: 0.0
+    keep_nonterminal: 1.0
+    keep_unrewarded: 1.0
+    whole_episodes: false
+    hindsight: future
+    hindsight_share: 0.8
+  upper_exploration:
+    _target_: rlexp.exploration.action_noise.AdditiveNoise
+    novelty: 0.0
+    deviation:
+      start: 1.2
+      end: 0.05
+      over: 0.5
+      shape: linear
+  lower:
+    _target_: rlexp.agents.td3.TD3
+    text_encoder: lstm
+    text_size: 32
+    vocabulary: 2000
+    hidden:
+    - 8
+    activation: relu
+    network: null
+    normalize_observations: false
+    recurrent: null
+    recurrent_size: 64
+    reward_scale: 1.0
+    reward_clip: null
+    normalize_rewards: false
+    reward_horizon: null
+    lr: 0.001
+    gamma: 0.99
+    batch_size: 8
+    max_grad_norm: null
+    sequence_length: 16
+    train_every: 1
+    gradient_steps: 1
+    n_step: 1
+    tau: 0.005
+    critics: 2
+    min_value: null
+    max_value: null
+    actor_lr: null
+    policy_delay: 2
+    target_noise: 0.2
+    target_noise_clip: 0.5
+  subgoal_steps: 10
+  tolerance: 0.05
+  test_share: 0.3
+  miss_penalty: 20.0
+memory:
+  _target_: rlexp.memories.replay.ReplayMemory
+  capacity: 150
+  frames: 1
+  spacing: even
+  stride: 1
+  padding: zeros
+  with_actions: false
+  draw: uniform
+  priority_exponent: 0.6
+  importance:
+    start: 0.4
+    end: 1.0
+    over: 1.0
+    shape: linear
+  balance_by: action
+  positive_share: 0.0
+  keep_nonterminal: 1.0
+  keep_unrewarded: 1.0
+  whole_episodes: false
+  hindsight: future
+  hindsight_share: 0.8
+exploration:
+  _target_: rlexp.exploration.action_noise.AdditiveNoise
+  novelty: 0.0
+  deviation: 0.1
+schedule:
+  heatup: 60
+  train: 400
+  test_every: 100
+  log_every: auto
+  checkpoint_every: auto
+  keep_checkpoints: 0
+  test_episodes: 2
+  final_episodes: null
+  test_max_steps: 10000
+  best_by: return
+  best_is: highest
+  stop_at: null
+tensorboard:
+  histograms: false
+  pictures: false
+  videos: false
+  transcripts: 3
+  word_map: true
+callbacks: []
+expect: null
