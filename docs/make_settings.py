@@ -68,7 +68,8 @@ def _models(section: str, values: Any) -> Iterator[tuple[str, type]]:
         for model in reversed(settings_model(find_target(values[TARGET])).__mro__):
             yield section, model
         for name, inner in values.items():
-            yield from _models(f"{section}.{name}", inner)
+            if name not in ("upper", "lower"):  # whole agents, which have tables of their own
+                yield from _models(f"{section}.{name}", inner)
 
 
 def _declared_rows(section: str, model: Any) -> Iterator[Row]:

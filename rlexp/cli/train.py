@@ -29,19 +29,22 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(options: Namespace) -> int:
-    import yaml
-
-    from rlexp.experiment.api import run_job
     from rlexp.experiment.composing import compose, compose_sweep
-    from rlexp.sweeps.running import run_sweep
 
     if options.jobs is not None and not options.multirun:
         raise RlexpError("--jobs is for sweeps. Add -m.")
     jobs = compose_sweep(options.overrides) if options.multirun else [compose(options.overrides)]
+    # Imported only now, so that a mistake in the config is told sooner.
     if options.cfg:
+        import yaml
+
         print(yaml.safe_dump_all((job.config.to_dict() for job in jobs), sort_keys=False), end="")
     elif options.multirun:
+        from rlexp.sweeps.running import run_sweep
+
         return 0 if run_sweep(jobs, options.jobs) else 1
     else:
+        from rlexp.experiment.api import run_job
+
         run_job(jobs[0])
     return 0

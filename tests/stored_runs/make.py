@@ -42,7 +42,7 @@ FLAT = {
         "environment=cartpole agent=bootstrapped_dqn agent.members=2 exploration.novelty=0.1 "
         "memory=balanced memory.capacity=150 schedule.heatup=40"
     ),
-    "offline_bcq": "preset=cartpole_offline_bcq memory.behaviour.steps=600 schedule.final_episodes=2",
+    "offline_bcq": "preset=cartpole_offline_bcq memory.behaviour.steps=600",
     "joint_routing": (
         "preset=tsp_joint environment.cities=20 test_environment.cities=20 environment.fragment=6 "
         "agent.network.width=2 agent.lower.width=16 agent.lower.layers=1 agent.buffer=50"
