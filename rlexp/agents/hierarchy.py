@@ -4,13 +4,14 @@ The upper level's action is a subgoal. To the lower level, each subgoal is an ep
 environment. For more levels, the lower one is a hierarchy itself.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import Field, ValidationError, WrapValidator
 
 from rlexp.agents.base import Agent
 from rlexp.agents.off_policy import OffPolicyAgent
@@ -29,7 +30,17 @@ from rlexp.memories.replay import ReplayMemory
 from rlexp.networks.levels import Levels, Subgoals
 from rlexp.signals.signals import Signals
 
+
+def _one_complaint(value: Any, validate: Callable[[Any], Any]) -> Any:
+    """In place of one for each member of the union."""
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError("should be a number above 0 and below 2, or a list of them") from None
+
+
 Margin = Annotated[float, Field(gt=0, lt=2)]
+Tolerance = Annotated[Margin | tuple[Margin, ...], WrapValidator(_one_complaint)]
 
 
 class Hierarchy(Agent):
@@ -49,7 +60,7 @@ class Hierarchy(Agent):
             {TARGET: "rlexp.agents.td3.TD3"}, "the agent that pursues them, or another hierarchy"
         )
         subgoal_steps: Count = setting(10, "the most steps for one subgoal", gt=0, le=1_000_000)
-        tolerance: Margin | tuple[Margin, ...] = setting(
+        tolerance: Tolerance = setting(
             0.05, "how near counts as reached, in each of a goal's numbers, scaled to run -1 to 1"
         )
         test_share: Share = setting(0.3, "the share of subgoals that are pursued without exploring")
@@ -162,27 +173,45 @@ class Hierarchy(Agent):
         test = Transition(
             self.start, self.subgoal, penalty, always, ~always, after, {SETTLED: always}
         )
+        # Interleaved, so that hindsight finds a test's episode in the row before it.
         kept = np.stack([over, failed], 1)
         rows = map_leaves(lambda *pair: np.stack(pair, 1)[kept], step, test)
         self.upper.memory.add(rows, np.flatnonzero(kept))
 
     def _build_upper(self, context: Context) -> OffPolicyAgent:
-        settings = self.settings
+        settings, upper = self.settings, self.settings.upper
         context = replace(context, spaces=self.subgoals.setter_spaces, scope=f"{self.scope}upper/")
         _require(
             context,
-            _is(settings.upper, OffPolicyAgent),
+            _is(upper, OffPolicyAgent),
             "an off-policy agent, since it learns from other subgoals than it set",
         )
         _require(
             context,
-            not settings.upper.settings.normalize_rewards,
+            not upper.settings.normalize_rewards,
             "normalize_rewards=false, since its copies do not step together",
         )
+        penalty = upper.settings.reward_scale * max(map(settings.miss_penalty, (0, 1)))
+        _require(
+            context,
+            (upper.settings.reward_clip or penalty) >= penalty,
+            f"reward_clip=null or at least {penalty:g}, since a failed test ends its costs, and "
+            "would pay off with less than the whole miss_penalty",
+        )
         # To the memory each copy is two, of which the second has the failed tests.
-        memory = settings.upper_memory.build(context=replace(context, copies=2 * self.copies))
-        memory.reserve({SETTLED: np.zeros(1, bool)})
-        return _build(settings.upper, context, memory, settings.upper_exploration)
+        doubled, key = replace(context, copies=2 * self.copies), _key(context)
+        _require(
+            context,
+            settings.upper_memory.settings.capacity > doubled.copies,
+            f"{key}_memory.capacity above {doubled.copies}: twice environment.num_envs",
+        )
+        with _blaming(f"{key}_memory"):
+            memory = settings.upper_memory.build(context=doubled)
+            memory.reserve({SETTLED: np.zeros(1, bool)})
+        # Its refusals speak of `memory` and `exploration`, which are the lowest level's keys.
+        with _blaming(key, f" This level has {key}_memory and {key}_exploration."):
+            level = _build(upper, context, memory, settings.upper_exploration)
+        return _checked(level, context)
 
     def _build_lower(self, context: Context, memory: Memory, exploration: Exploration) -> Agent:
         lower = self.settings.lower
@@ -199,27 +228,35 @@ class Hierarchy(Agent):
         )
         # Made anew, to judge subgoals in place of the environment's goals.
         memory = Part(type(memory), memory.settings).build(context=context)
-        return _build(lower, context, memory, Part(type(exploration), exploration.settings))
+        parts = lower, context, memory, Part(type(exploration), exploration.settings)
+        if _is(lower, Hierarchy):  # which names and checks its own levels
+            return _build(*parts)
+        with _blaming(_key(context)):
+            level = _build(*parts)
+        return _checked(level, context)
 
 
 def _build(agent: Part, context: Context, memory: Memory, exploration: Part) -> Any:
-    parts = {
-        "context": context,
-        "memory": memory,
-        "exploration": exploration.build(context=context),
-    }
-    if _is(agent, Hierarchy):
-        return agent.build(**parts)
-    try:
-        level = agent.build(**parts)
-    except RlexpError as error:
-        raise RlexpError(f"{_key(context)}: {error}") from None
+    explorer = exploration.build(context=context)
+    return agent.build(context=context, memory=memory, exploration=explorer)
+
+
+def _checked(level: OffPolicyAgent, context: Context) -> OffPolicyAgent:
     _require(
         context,
-        not (level.notes or memory.history or context.spaces.texts),
+        not (level.notes or level.memory.history or context.spaces.texts),
         "to go by the present observation alone: no recurrence, stacked frames, text or traces",
     )
     return level
+
+
+@contextmanager
+def _blaming(key: str, hint: str = "") -> Iterator[None]:
+    """An ordinary agent or memory does not know where in the config it stands."""
+    try:
+        yield
+    except RlexpError as error:
+        raise RlexpError(f"{key}: {error}{hint}") from None
 
 
 def _is(agent: Part, *kinds: type) -> bool:

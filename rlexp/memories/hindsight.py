@@ -36,7 +36,7 @@ class Hindsight:
 
     def goals(self, ring: Ring, rows: Array, rng: np.random.Generator) -> Array:
         """For each row, what a step of its episode achieved. The future includes its own step."""
-        if SETTLED in ring.rows.extras:
+        if SETTLED in ring.rows.extras:  # such a row shares the episode of the row before it
             rows = (rows - ring.rows.extras[SETTLED][rows]) % ring.capacity
         start = ring.backwards(rows)[0] if self.strategy == "episode" else rows
         source, steps = ring.forwards(start)
@@ -51,7 +51,7 @@ class Hindsight:
         if terminated is None:
             terminated = ring.rows.terminated[paths]
         reward, terminated = np.reshape(reward, paths.shape), np.reshape(terminated, paths.shape)
-        if SETTLED in ring.rows.extras:
+        if SETTLED in ring.rows.extras:  # such a row ends alike for any goal
             settled = ring.rows.extras[SETTLED][paths]
             return np.where(settled, ring.rows.reward[paths], reward), terminated | settled
         return reward, terminated

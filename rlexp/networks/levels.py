@@ -48,7 +48,7 @@ class Subgoals:
         if np.shape(tolerance) not in ((), (actions.parts,)):
             raise RlexpError(
                 f"A hierarchy's tolerance should be one number, or {actions.parts}: one for each "
-                f"number in a goal, not {tolerance}."
+                f"number in a goal, not {np.size(tolerance)}."
             )
         self.setter_spaces = Spaces(spaces.observation_space, space)
         self.size, self.tolerance, self.steps = actions.parts, tolerance, steps

@@ -127,7 +127,14 @@ def test_levels_of_another_kind_learn_and_draw_their_own_random_numbers():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"agent": {"tolerance": [0.1, 0.1]}}, "one number, or 1"),
+        ({"agent": {"tolerance": [0.1, 0.1]}}, "one number, or 1: .*, not 2"),
+        ({"agent": {"upper": {"reward_clip": 1}}}, "agent.upper needs reward_clip=null or at le"),
+        ({"agent": {"upper_memory": {"capacity": 6}}}, "agent.upper_memory.capacity above 6"),
+        ({"agent": {"upper_memory": {"draw": "balanced"}}}, "^agent.upper_memory: Balancing"),
+        (
+            {"agent": {"lower": {"upper_exploration": {"novelty": 1}}}},
+            "^agent.lower.upper: TD3 needs .* This level has agent.lower.upper_memory and",
+        ),
         ({"environment": {"reach": 1e30}}, "finite bounds"),
         ({"agent": {"upper": {"recurrent": "gru"}}}, "agent.upper: TD3 needs sequences"),
         ({"agent": {"upper": {"normalize_rewards": True}}}, "agent.upper needs normalize_rew"),
@@ -148,6 +155,7 @@ def test_what_cannot_work_is_refused(changes, message):
         (f"agent.lower._target_={target(PPO)['_target_']}", "agent.lower needs an off-policy"),
         ("agent.lower._target_=rlexp.agents.dqn.DQN", "^agent.lower: DQN needs discrete"),
         ("memory=rollout", "^agent.lower: TD3 needs a replay memory"),
+        ("agent.tolerance=0", "^agent.tolerance=0: should be a number above 0 and below 2, or a"),
         ("agent.upper.lrr=1", r"The nearest is agent\.upper\.lr\."),
         ("agent.lr=1", r"The nearest is agent\.(upper|lower)\.lr\."),
     ],
@@ -155,6 +163,16 @@ def test_what_cannot_work_is_refused(changes, message):
 def test_a_command_line_that_cannot_work_is_refused(train, line, message):
     with pytest.raises(RlexpError, match=message):
         train("environment=goal_pendulum", "agent=hac", line)
+
+
+def test_the_upper_levels_exploration_is_replaced_on_the_command_line(here):
+    line = [
+        f"agent.upper._target_={target(SAC)['_target_']}",
+        f"agent.upper_exploration._target_={target(Stochastic)['_target_']}",
+        "~agent.upper_exploration.deviation",
+    ]
+    settings = compose(["environment=goal_pendulum", "agent=hac", *line]).config.agent.settings
+    assert (settings.upper.target, settings.upper_exploration.target) == (SAC, Stochastic)
 
 
 def test_it_starts_without_settings_and_takes_those_of_each_level(train):
