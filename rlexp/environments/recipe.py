@@ -16,8 +16,8 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
 
 from rlexp.core.errors import RlexpError
+from rlexp.core.extras import install_advice
 from rlexp.core.settings import Part
-from rlexp.environments.extras import install_advice, register_family
 from rlexp.environments.layers import FreshObservations, with_mask_in_info
 
 
@@ -67,7 +67,7 @@ class Recipe:
 def _find(id: str) -> EnvSpec:
     module_name, _, name = id.rpartition(":")
     module = import_module(module_name) if module_name else None
-    register_family(name)
+    _register_family(name)
     if name in gymnasium.registry:
         return gymnasium.registry[name]
     if callable(creator := getattr(module, name, None)):
@@ -83,6 +83,14 @@ def _find(id: str) -> EnvSpec:
         f"{latest if latest in gymnasium.registry else nearest}. "
         "Name one of your own as module:Id-v0 or module:ClassName."
     )
+
+
+def _register_family(name: str) -> None:
+    """Register the ids that Gymnasium does not know by itself."""
+    if name.startswith("ALE/") or "NoFrameskip" in name:
+        import_module("ale_py")
+    elif name.startswith("MinAtar/") and "MinAtar/Breakout-v1" not in gymnasium.registry:
+        import_module("minatar.gym").register_envs()
 
 
 def _environment_classes(module: Any) -> list[str]:

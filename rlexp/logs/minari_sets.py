@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from rlexp.core.errors import RlexpError
+from rlexp.core.extras import import_extra
 from rlexp.core.space_tree import assemble, leaf_spaces
 from rlexp.core.spaces import Spaces
 from rlexp.core.steps import MASK, Transition
 from rlexp.core.trees import Array, concatenate, take
-from rlexp.environments.extras import import_extra
 from rlexp.logs.columns import Columns
 from rlexp.logs.episodes import Logs, refuse_text
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rlexp.core.extras import import_extra
 from rlexp.core.settings import TARGET
 from rlexp.core.trees import Array
 from rlexp.core.wording import counted
@@ -15,7 +16,6 @@ from rlexp.domains.acquisition.datasets import Dataset, Rows
 from rlexp.domains.acquisition.networks import consult
 from rlexp.domains.acquisition.pictures import accuracy_against_cost
 from rlexp.domains.acquisition.shop import Shop
-from rlexp.environments.extras import import_extra
 from rlexp.experiment.composing import amend
 from rlexp.experiment.files import replacing
 from rlexp.experiment.folder import RunFolder

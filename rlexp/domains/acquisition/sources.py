@@ -9,12 +9,12 @@ from pydantic import field_validator
 
 from rlexp.core.cells import Decimal, key
 from rlexp.core.errors import RlexpError
+from rlexp.core.extras import import_extra
 from rlexp.core.settings import Count, setting
 from rlexp.core.streams import random_stream
 from rlexp.core.tables import GAPS, LAST, Table, read_table, with_names
 from rlexp.domains.acquisition.datasets import Name, Source, named_columns
 from rlexp.domains.acquisition.environment import Acquisition
-from rlexp.environments.extras import import_extra
 
 CUBE_CLASSES, CUBE_FEATURES, CUBE_NOISE = 8, 20, 0.3
 

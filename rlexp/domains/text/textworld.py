@@ -10,6 +10,7 @@ from filelock import FileLock
 from pydantic import field_validator
 
 from rlexp.core.errors import RlexpError
+from rlexp.core.extras import import_extra
 from rlexp.core.settings import Count, setting
 from rlexp.core.state import State
 from rlexp.core.steps import MASK, Observation
@@ -18,7 +19,6 @@ from rlexp.core.text import MOST_WORDS
 from rlexp.core.trees import Array
 from rlexp.domains.text.games import TextGame
 from rlexp.environments.base import Outcome
-from rlexp.environments.extras import import_extra
 from rlexp.learning.compiler import cache_folder
 
 _TIME_LIMIT = 50

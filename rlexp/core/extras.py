@@ -1,9 +1,7 @@
-"""The optional families of environments: how they are registered and installed."""
+"""Importing optional packages, and saying how to install those that are missing."""
 
 from importlib import import_module
 from typing import Any
-
-import gymnasium
 
 from rlexp.core.errors import RlexpError
 
@@ -17,14 +15,6 @@ _EXTRAS = {
     "sklearn": (("sklearn",), "scikit-learn"),
     "textworld": (("textworld",), "textworld"),
 }
-
-
-def register_family(name: str) -> None:
-    """Register the ids that Gymnasium does not know by itself."""
-    if name.startswith("ALE/") or "NoFrameskip" in name:
-        import_module("ale_py")
-    elif name.startswith("MinAtar/") and "MinAtar/Breakout-v1" not in gymnasium.registry:
-        import_module("minatar.gym").register_envs()
 
 
 def import_extra(module: str, purpose: str) -> Any:
