@@ -9,7 +9,7 @@ from rlexp.core.errors import RlexpError
 from rlexp.experiment.building import build_tester
 from rlexp.experiment.checkpoints import locate
 from rlexp.experiment.composing import amend
-from rlexp.experiment.evaluation import folder_of
+from rlexp.experiment.folder import folder_of
 from rlexp.experiment.policies import load_policy
 from rlexp.experiment.runtime import repeatable_torch
 from rlexp.learning.global_random import GlobalRandom

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import math
 import re
 import secrets
 import time
@@ -10,16 +9,14 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from statistics import NormalDist
-
-import numpy as np
 
 from rlexp.core.errors import RlexpError
 from rlexp.core.streams import Purpose
 from rlexp.experiment.building import build_tester
 from rlexp.experiment.checkpoints import locate
 from rlexp.experiment.composing import amend
-from rlexp.experiment.folder import RunFolder
+from rlexp.experiment.folder import folder_of
+from rlexp.experiment.intervals import Estimate
 from rlexp.experiment.overrides import listed
 from rlexp.experiment.policies import load_policy
 from rlexp.experiment.runtime import repeatable_torch
@@ -29,37 +26,7 @@ from rlexp.graph.testing import by_measure
 from rlexp.learning.global_random import GlobalRandom
 
 log = logging.getLogger(__name__)
-_CONFIDENCE = 0.95
 _TRANSCRIPTS = 3
-
-
-@dataclass(frozen=True)
-class Estimate:
-    mean: float
-    interval: tuple[float, float] | None  # 95%, for the mean; one episode gives none
-    values: list[float]  # of the episodes that have this measure, in order
-
-    @classmethod
-    def of(cls, values: list[float], counts_steps: bool = False) -> "Estimate":
-        count, mean = len(values), float(np.mean(values))
-        if count == 1:
-            return cls(mean, None, values)
-        if set(values) <= {0, 1} and not counts_steps:
-            # Wilson's interval: Student's would call five successes in five a certainty.
-            pull = NormalDist().inv_cdf((1 + _CONFIDENCE) / 2) ** 2 / count
-            centre = (mean + pull / 2) / (1 + pull)
-            reach = math.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
-            return cls(mean, (round(centre - reach, 12), round(centre + reach, 12)), values)
-        reach = _student(count - 1) * float(np.std(values, ddof=1)) / math.sqrt(count)
-        return cls(mean, (mean - reach, mean + reach), values)
-
-    def __str__(self) -> str:
-        if self.interval is None:
-            why = " (one episode gives no interval)" if self.values else ""  # or a whole test's
-            return f"{self.mean:.5g}{why}"
-        low, high = self.interval
-        spread = "in every episode" if low == high else f"95% interval {low:.5g} to {high:.5g}"
-        return f"{self.mean:.5g} ({spread})"
 
 
 @dataclass(frozen=True)
@@ -140,22 +107,8 @@ def evaluate(
     return kept
 
 
-def folder_of(checkpoint: Path) -> RunFolder | None:
-    """The run that a checkpoint lies in, if any."""
-    home = checkpoint.parent if checkpoint.parent.name else checkpoint.resolve().parent
-    inside = checkpoint.is_file() and (home.parent / "config.yaml").is_file()
-    return RunFolder(home.parent) if inside and home.name == "checkpoints" else None
-
-
 def _for_tests(override: str) -> str:
     """Aim it at `test_environment`, which has the last word on a test's settings."""
     if not (match := re.fullmatch(r"\+*(?:test_)?environment(\..+)", override, re.DOTALL)):
         raise RlexpError(f"{override}: an evaluation can change only environment.KEY=VALUE.")
     return f"test_environment{match[1]}"
-
-
-def _student(freedom: int) -> float:
-    """Student's two-sided quantile. With t = sqrt(n) tan(a), the density is cos(a) ** (n - 1)."""
-    edges = np.linspace(0, math.pi / 2, 100_001)
-    mass = (np.cos((edges[:-1] + edges[1:]) / 2) ** (freedom - 1)).cumsum()
-    return math.sqrt(freedom) * math.tan(np.interp(_CONFIDENCE * mass[-1], mass, edges[1:]))

@@ -24,8 +24,8 @@ from rlexp.core.steps import MASK
 from rlexp.core.trees import Array, concatenate, leaves, map_leaves, stack, take
 from rlexp.experiment.checkpoints import locate
 from rlexp.experiment.composing import amend
-from rlexp.experiment.evaluation import folder_of
 from rlexp.experiment.files import replacing
+from rlexp.experiment.folder import folder_of
 from rlexp.experiment.policies import load_policy
 from rlexp.networks.policy import Policy
 

@@ -129,3 +129,10 @@ class RunFolder:
             raise RlexpError(f"{path} is damaged: {error}.") from None
         except OSError as error:
             raise RlexpError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def folder_of(checkpoint: Path) -> RunFolder | None:
+    """The run that a checkpoint lies in, if any."""
+    home = checkpoint.parent if checkpoint.parent.name else checkpoint.resolve().parent
+    inside = checkpoint.is_file() and (home.parent / "config.yaml").is_file()
+    return RunFolder(home.parent) if inside and home.name == "checkpoints" else None

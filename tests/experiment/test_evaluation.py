@@ -7,8 +7,8 @@ import pytest
 import rlexp
 from rlexp.cli.main import main
 from rlexp.core.streams import EpisodeSeeds, Purpose
-from rlexp.experiment.evaluation import Estimate
 from rlexp.experiment.folder import RunFolder
+from rlexp.experiment.intervals import Estimate
 from tests.support.runs import SMALL_AGENTS
 
 PENDULUM = "environment=gym", "environment.id=Pendulum-v1", "environment.max_steps=10"
