@@ -62,7 +62,8 @@ class OffPolicyAgent(Agent):
         example = take(self._arguments(np.zeros((1, self.draws), int)), 0)
         self.update_step = self.make_update(self.update, *example)
         if self.from_logs:
-            self.prefetch = Prefetch(self.update_step.latest, ahead=not self.memory.prioritized)
+            at_once = 1 if self.memory.prioritized else self.update_step.at_once
+            self.prefetch = Prefetch(self.update_step.latest, at_once)
 
     @abstractmethod
     def update(self, batch: Batch, noise: Tree) -> dict[str, Tensor]:

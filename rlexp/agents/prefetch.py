@@ -5,18 +5,15 @@ from collections.abc import Callable
 from rlexp.core.state import Stateful
 from rlexp.core.trees import Array, Tree, leaves
 
-_BYTES_GATHERED = 1 << 18  # stays in the processor's cache
-
 
 class Prefetch(Stateful):
     """Those that wait are saved, so that it changes nothing when a run is tested or stopped."""
 
     saved = ("waiting",)
 
-    def __init__(self, example: Tree, ahead: bool) -> None:
+    def __init__(self, example: Tree, at_once: int) -> None:
         self.shapes = [array.shape for array in leaves(example)]
-        size = sum(array.nbytes for array in leaves(example))
-        self.at_once = max(1, _BYTES_GATHERED // size) if ahead else 1
+        self.at_once = at_once
         self.waiting: list[tuple[Array, ...]] = []
 
     def take(self, gather: Callable[[int], Tree]) -> tuple[Array, ...]:

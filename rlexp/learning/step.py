@@ -35,7 +35,8 @@ class Step:
         self.latest = map_leaves(Tensor.numpy, self.inputs)  # the arguments of the latest call
         self._slots = leaves(self.latest)
         self._shapes = [slot.shape for slot in self._slots]
-        self._bytes = sum(slot.nbytes for slot in self._slots)
+        # How many calls' arguments are worth gathering together.
+        self.at_once = max(1, _BYTES_GATHERED // max(1, sum(slot.nbytes for slot in self._slots)))
         self.compiled: Callable[[], list[Tensor]] | None = None
 
     def evaluate(self) -> list[Tensor]:
@@ -57,9 +58,8 @@ class Step:
 
         `gather` turns several lines at a time into arguments, which is faster than one by one.
         """
-        at_once = max(1, _BYTES_GATHERED // self._bytes)
-        for start in range(0, len(batches), at_once):
-            arrays = leaves(gather(batches[start : start + at_once]))
+        for start in range(0, len(batches), self.at_once):
+            arrays = leaves(gather(batches[start : start + self.at_once]))
             self._check([array.shape[1:] for array in arrays])
             pairs = [
                 (slot, array.astype(slot.dtype, casting="same_kind", copy=False))
