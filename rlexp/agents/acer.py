@@ -59,9 +59,8 @@ class ACER(OffPolicyAgent):
         return {"behaviour": _probabilities(distribution)}
 
     def actor_critic(self, observation: Observation) -> tuple[Choices, Tensor]:
-        observation = self.policy.normalizer(observation)
-        features = self.policy.network.encoder(observation)
-        return self.policy.network.decide(features, observation), self.critic(features)
+        distribution, features = self.policy.with_features(observation)
+        return distribution, self.critic(features)
 
     def update(self, batch: Batch, noise: tuple[()]) -> dict[str, Tensor]:
         dials, action = self.dials, batch.action[:, 0]

@@ -136,9 +136,8 @@ class OnPolicyAgent(Agent):
         return np.where(real, rows, -1).reshape(len(sequences), -1)
 
     def actor_critic(self, observation: Observation) -> tuple[Any, Tensor]:
-        observation = self.policy.normalizer(observation)
-        features = self.policy.network.encoder(observation)
-        return self.policy.network.decide(features, observation), self.critic(features).squeeze(-1)
+        distribution, features = self.policy.with_features(observation)
+        return distribution, self.critic(features).squeeze(-1)
 
     def appraise(self, episodes: PackedEpisodes, progress: float, signals: Signals) -> Experience:
         settings, rollout = self.settings, episodes.rollout

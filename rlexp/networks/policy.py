@@ -93,6 +93,12 @@ class Policy(nn.Module):
     def forward(self, observation: Observation) -> Any:
         return self.network(self.normalizer(observation))
 
+    def with_features(self, observation: Observation) -> tuple[Any, Tensor]:
+        """The distribution, and the encoder's features for a critic that shares it."""
+        observation = self.normalizer(observation)
+        features = self.network.encoder(observation)
+        return self.network.decide(features, observation), features
+
     def step(self, observation: Observation) -> tuple[Any, dict[str, Tensor]]:
         """For one step of each copy: the distribution, and what to recall at the next step."""
         encoder = self.network.encoder
