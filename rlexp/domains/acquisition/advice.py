@@ -7,19 +7,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from torch import Tensor
 
 from rlexp.core.cells import Decimal, is_number, key
 from rlexp.core.errors import RlexpError
 from rlexp.core.spreadsheets import as_text
+from rlexp.core.steps import Observation
 from rlexp.core.tables import Table, read_table, with_names
 from rlexp.core.trees import Array
 from rlexp.domains.acquisition.features import scale
-from rlexp.domains.acquisition.networks import Diagnostician, consult
+from rlexp.domains.acquisition.networks import Diagnostician
 from rlexp.domains.acquisition.prices import no_column
 from rlexp.domains.acquisition.shop import Shop
 from rlexp.experiment.files import replacing
 from rlexp.experiment.policies import load_policy
 from rlexp.experiment.runtime import repeatable_torch
+from rlexp.learning.step import run_eagerly
 
 _ROWS_AT_ONCE = 4096
 
@@ -38,7 +41,8 @@ class Advisor:
         self.policy = load_policy(run)
         if not isinstance(self.policy.network, Diagnostician):
             raise RlexpError(f"{run} is not a run of feature acquisition.")
-        self.shop: Shop = self.policy.network.shop
+        self.network: Diagnostician = self.policy.network
+        self.shop: Shop = self.network.shop
 
     def advise(self, known: Mapping[str, Any], unavailable: Collection[str] = ()) -> Advice:
         """`known` holds the values found so far, in the order in which they were bought. A value
@@ -92,9 +96,13 @@ class Advisor:
         return pd.DataFrame(columns)
 
     def _decide(self, values: Array, bought: Array, spent: Array) -> tuple[Array, Array]:
-        seen = self.shop.observe(values, bought, spent)
-        tests = self.policy.choose(seen, self.policy.recall(len(values)))[:, 0]
-        return tests, consult(self.policy, seen)
+        """Each row's next test, and the log-probabilities of its classes."""
+
+        def decide(seen: Observation) -> tuple[Tensor, Tensor]:
+            log_probs, q = self.network.opine(seen)
+            return q.mode()[:, 0], log_probs
+
+        return run_eagerly(decide, self.policy.device, self.shop.observe(values, bought, spent))
 
 
 def load_advisor(run: str | Path) -> Advisor:
