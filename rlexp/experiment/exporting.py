@@ -24,7 +24,7 @@ from rlexp.core.steps import MASK
 from rlexp.core.trees import Array, concatenate, leaves, map_leaves, stack, take
 from rlexp.experiment.checkpoints import locate
 from rlexp.experiment.composing import amend
-from rlexp.experiment.files import replacing
+from rlexp.experiment.files import make_folder, replacing
 from rlexp.experiment.folder import folder_of
 from rlexp.experiment.policies import load_policy
 from rlexp.networks.policy import Policy
@@ -116,10 +116,7 @@ def export(
             raise RlexpError(f"The policy cannot be exported: {cause}") from error
 
     out = Path(out or (folder.path if folder else checkpoint.parent) / "export").expanduser()
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise RlexpError(f"Cannot write to {out}: {error.strerror}.") from None
+    make_folder(out)
     files = {name: out / _FORMATS[name][0] for name in formats}
     lists = {
         "vocabulary": policy.vocabulary and policy.vocabulary.numbers,

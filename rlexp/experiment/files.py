@@ -22,3 +22,10 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         raise RlexpError(f"Cannot write {path}: {cause}.") from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise RlexpError(f"Cannot write to {path}: {error.strerror}.") from None

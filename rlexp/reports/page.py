@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from rlexp.core.errors import RlexpError
 from rlexp.core.wording import counted, number
-from rlexp.experiment.files import replacing
+from rlexp.experiment.files import make_folder, replacing
 from rlexp.reports import figures, statistics
 from rlexp.reports.contests import References, contests
 from rlexp.reports.curves import PHASES, Logs
@@ -111,9 +111,6 @@ def _write_figures(parts: list[Section], folder: Path, format: str) -> None:
 
 
 def _write(path: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise RlexpError(f"Cannot write to {path.parent}: {error.strerror}.") from None
+    make_folder(path.parent)
     with replacing(path) as file:
         file.write(content)

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from rlexp.core.errors import RlexpError
 from rlexp.experiment.api import conflicts, departures
-from rlexp.experiment.files import replacing
+from rlexp.experiment.files import make_folder, replacing
 from rlexp.experiment.folder import RunFolder
 from rlexp.experiment.job_names import PLAN, SEARCH
 from rlexp.experiment.origins import Origin
@@ -103,13 +103,6 @@ def locked(root: Path) -> Iterator[None]:
         raise RlexpError(f"Cannot write to {root}: {error.strerror}.") from None
     with lock:
         yield
-
-
-def make_folder(path: Path) -> None:
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise RlexpError(f"Cannot write to {path}: {error.strerror}.") from None
 
 
 def store(path: Path, values: dict[str, Any]) -> None:
