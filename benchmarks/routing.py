@@ -32,8 +32,8 @@ from rlexp.domains.routing.fragments import Fragment, FragmentSettings, LocalSea
 from rlexp.domains.routing.instances import Instance
 from rlexp.domains.routing.runs import load_builder
 from rlexp.domains.routing.solving import find_tour
-from rlexp.experiment.evaluation import Estimate
 from rlexp.experiment.folder import RunFolder
+from rlexp.experiment.intervals import Estimate
 from rlexp.experiment.runtime import repeatable_torch
 
 INSTANCES = 16

@@ -25,6 +25,8 @@ class QCriticAgent(OffPolicyAgent):
     settings: Settings
 
     def setup(self) -> None:
+        low, high = self.settings.min_value, self.settings.max_value
+        self.require(not (low and high and low(0) >= high(0)), "a min_value below its max_value")
         super().setup()
         actor = self.policy.network
         self.critics = self.make_critics()

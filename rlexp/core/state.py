@@ -16,6 +16,7 @@ class Stateful:
     """
 
     saved: ClassVar[tuple[str, ...]] = ()
+    borrowed: ClassVar[tuple[str, ...]] = ()  # attributes that another part saves
 
     def state_dict(self) -> State:
         return {name: _capture(getattr(self, name)) for name in self._state_names()}
@@ -33,7 +34,8 @@ class Stateful:
 
     def _state_names(self) -> list[str]:
         named = {name for base in type(self).__mro__ for name in vars(base).get("saved", ())}
-        return [name for name, value in vars(self).items() if name in named or self.owns(value)]
+        own = (each for each in vars(self).items() if each[0] not in self.borrowed)
+        return [name for name, value in own if name in named or self.owns(value)]
 
     def owns(self, attribute: Any) -> bool:
         """Whether an attribute is saved without being named."""

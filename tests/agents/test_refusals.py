@@ -89,3 +89,8 @@ def test_a_preset_can_lose_its_memory_with_a_warning(caplog):
     assert caplog.messages == [
         "Without agent.recurrent there is no use for agent.recurrent_size=8."
     ]
+
+
+def test_value_bounds_the_wrong_way_round():
+    with pytest.raises(RlexpError, match="min_value below"):
+        build("td3", agent={"min_value": 1, "max_value": 0})

@@ -36,6 +36,7 @@ class Acquisition(Environment):
             return _TEST_COPIES
 
     saved = ("playing", "turns", "spent")
+    borrowed = ("player",)
     settings: Settings
     facts: Dataset
 
@@ -47,7 +48,6 @@ class Acquisition(Environment):
         self.facts = _prepared[name] = _prepared.get(name) or prepare(self.source(), settings)
         self.shop = self.facts.shop
         self.spaces, self.own_time_limit = self.shop.spaces, self.shop.stop + 1
-        self.players: list[Policy] = []  # in a list, so that it is not saved as a part of this
         self.draws = Draws(self.copies)
         self.playing = np.zeros(self.copies, np.int64)  # which row
         self.turns = np.zeros((self.copies, self.shop.stop), np.int16)  # of each test, or 0
@@ -72,7 +72,7 @@ class Acquisition(Environment):
                 "The policy was trained on other rows or columns than these. To apply it to "
                 "another table, use rlexp predict."
             )
-        self.players = [policy]
+        self.player = policy
 
     def test_episodes(self, purpose: Purpose, asked: int) -> int:
         return len(self._rows_for(purpose))
@@ -103,7 +103,7 @@ class Acquisition(Environment):
         reward = -shop.cost_weight * shop.buy(tests, self.turns > 0, self.spent)
         self.turns[~stops, tests[~stops]] = self.lengths[~stops] + 1
         if (ended := np.flatnonzero(stops)).size:
-            log_probs = consult(self.players[0], take(self.observation, ended))
+            log_probs = consult(self.player, take(self.observation, ended))
             labels = self.rows.labels[self.playing[ended]]
             own = log_probs[np.arange(len(ended)), labels]
             reward[ended] = np.take(shop.class_weights, labels) * own
@@ -131,7 +131,7 @@ class Acquisition(Environment):
     def test_pictures(self) -> dict[str, bytes]:
         from rlexp.domains.acquisition.pictures import purchases
 
-        return {"purchases": purchases(self.players[0], self.rows, self.final_turns)}
+        return {"purchases": purchases(self.player, self.rows, self.final_turns)}
 
     def state_dict(self) -> State:
         return super().state_dict() | {"checksum": self.facts.checksum}

@@ -101,6 +101,7 @@ class Tours(Environment):
             return 16
 
     saved = ("games", "extra", "fragments")
+    borrowed = ("player",)
     settings: Settings
 
     def __init__(self, settings: Settings) -> None:
@@ -110,7 +111,6 @@ class Tours(Environment):
         seen = Box(-np.inf, np.inf, (CHANNELS, settings.grid, settings.grid))
         self.spaces, self.facts = Spaces(seen, _POINT), settings
         self.own_time_limit = settings.cities + settings.extra_steps
-        self.players: list[Policy] = []  # in a list, so that it is not saved as a part of this
         self.games = np.zeros((self.copies, 2), np.int64)  # the instance's seed, and its symmetry
         self.extra = np.zeros(self.copies, np.int64)  # steps since every city was in
         self.fragments = np.zeros((self.copies, settings.fragment, 2), np.float32)
@@ -124,13 +124,13 @@ class Tours(Environment):
 
     @property
     def solver(self) -> Solver:
-        learned = learned_solver(self.players[0])
+        learned = learned_solver(self.player)
         return learned.solve if learned else LocalSearch(self.settings.kicks)
 
     def meet(self, policy: Policy) -> None:
         if learned_solver(policy):
             path_spaces(self.settings.fragment)  # which refuses one that is too large
-        self.players = [policy]
+        self.player = policy
 
     def begin(self, copies: Array, seeds: list[int]) -> Observation:
         for copy, seed in zip(copies.tolist(), seeds, strict=True):
@@ -143,7 +143,7 @@ class Tours(Environment):
 
     def learner_extras(self) -> dict[str, Array]:
         """The fragments of the step before, for a lower level that learns."""
-        return {FRAGMENT: self.fragments} if learned_solver(self.players[0]) else {}
+        return {FRAGMENT: self.fragments} if learned_solver(self.player) else {}
 
     def advance(self, actions: Array) -> Outcome:
         tours = list(self.tours.values())
@@ -151,7 +151,7 @@ class Tours(Environment):
         owed = self._spacing_left()
         gains, fragments = grow(tours, list(actions), self.solver)
         reward = gains + owed - self._spacing_left()
-        if learned := learned_solver(self.players[0]):
+        if learned := learned_solver(self.player):
             self.fragments = learned.padded(fragments).astype(np.float32)
         whole = np.array([not tour.missing for tour in tours])
         ended = whole & (self.extra == self.settings.extra_steps)
@@ -164,7 +164,7 @@ class Tours(Environment):
         from rlexp.domains.routing.pictures import half_way
 
         tour = self._new_tour(self.seeds[0], 0)
-        return half_way(tour, UpperLevel(self.players[0]), self.solver)
+        return half_way(tour, UpperLevel(self.player), self.solver)
 
     def state_dict(self) -> State:
         return super().state_dict() | {"tours": [tour.state_dict() for tour in self.tours.values()]}

@@ -10,7 +10,7 @@ from rlexp.domains.routing.networks import PathNetwork, learned_solver
 from rlexp.domains.routing.upper import UpperLevel
 from rlexp.experiment.checkpoints import locate
 from rlexp.experiment.config import merged
-from rlexp.experiment.evaluation import folder_of
+from rlexp.experiment.folder import folder_of
 from rlexp.experiment.policies import load_policy
 
 
