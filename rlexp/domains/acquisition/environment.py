@@ -37,6 +37,7 @@ class Acquisition(Environment):
 
     saved = ("playing", "turns", "spent")
     borrowed = ("player",)
+    player: Policy
     settings: Settings
     facts: Dataset
 

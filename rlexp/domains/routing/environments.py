@@ -102,6 +102,7 @@ class Tours(Environment):
 
     saved = ("games", "extra", "fragments")
     borrowed = ("player",)
+    player: Policy
     settings: Settings
 
     def __init__(self, settings: Settings) -> None:
