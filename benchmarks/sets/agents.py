@@ -49,6 +49,7 @@ ALONE = {
     "pomo": ("preset=tsp_path_solver", 640),
     "joint_ppo": ("preset=tsp_joint", 1_024),
 }
+_NOT_COMPILED = ("thompson", "optimistic_thompson", "pomo", "joint_ppo")
 _ONE_SHORT_TEST = "schedule.test_every=null schedule.final_episodes=2"
 
 
@@ -58,7 +59,8 @@ def jobs(plan: Plan) -> Iterator[Job]:
     for name, (work, steps) in ALONE.items():
         budget = f"schedule.train={max(1, round(plan.scale * steps))}"
         overrides = f"{work} {budget} {_ONE_SHORT_TEST}".split()
-        yield Job(name, "rlexp", rlexp_arguments(overrides, plan.backend))
+        backend = "eager" if name in _NOT_COMPILED else plan.backend
+        yield Job(name, "rlexp", rlexp_arguments(overrides, backend))
 
 
 def tables(timed: list[Timed]) -> Iterator[str]:
