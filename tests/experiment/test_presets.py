@@ -35,7 +35,7 @@ def test_a_shipped_preset_says_what_it_is_and_makes_updates(name, here, train):
     if issubclass(config.agent.target, WithoutNetwork):
         del has["agent.batch_size"]
     shrunk = [f"{key}={value}" for key, value in SHRUNK.items() if key in has]
-    if "environment.costs" not in has:  # a table's rows end by themselves
+    if not {"environment.costs", "environment.fragment"} & has.keys():  # these end by themselves
         shrunk.append("test_environment.max_steps=5")
     shrunk.append("schedule.train=3updates" if updates else "schedule.train=0")
     try:
