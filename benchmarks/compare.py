@@ -101,7 +101,7 @@ def time_once(job: Job, seed: int, results: Results) -> None:
 
 
 def attempt(tasks: list[Callable[[], None]]) -> int:
-    """One failure must not waste the rest of a long session. Returns the exit status."""
+    """One failure must not waste the rest of a long run. Returns the exit status."""
     failures = 0
     for task in tasks:
         try:
