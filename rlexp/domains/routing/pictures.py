@@ -39,7 +39,7 @@ def heat_map(tour: GrowingTour, preference: Array) -> bytes:
         shown = preference.clip(preference.max() / _CONTRAST)
         heat = axes.imshow(shown, "Oranges", "log", origin="lower", extent=(0, 1, 0, 1))
         _draw_tour(axes, tour.points, tour.order())
-        figure.colorbar(heat, shrink=0.7, label="the chance of each cell")
+        figure.colorbar(heat, shrink=0.7, format="%g", label="the chance of each cell")
         return as_file(figure, "png")
 
 
