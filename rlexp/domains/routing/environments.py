@@ -178,7 +178,7 @@ class Tours(Environment):
 
     def _spacing_left(self) -> Array:
         """What the unvisited cities are likely to cost. It depends on the instance alone at an
-        episode's start and is 0 at its end, so paying its fall changes no choice, but it takes most
+        episode's start and is 0 at its end, so paying its fall changes no choice, but it takes some
         of the luck out of the rewards.
         """
         if self.settings.pays == "length":

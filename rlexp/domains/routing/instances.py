@@ -58,10 +58,8 @@ class Instance:
         """These cities on their own: their places, and the neighbours that a search tries."""
         if self.metric != EXPLICIT:
             return self.places[cities], geometry.candidates(self.space[cities])
-        matrix, count = (
-            self.places[cities].take(cities, 1),
-            min(geometry.CANDIDATES, len(cities) - 1),
-        )
+        matrix = self.places[np.ix_(cities, cities)]
+        count = min(geometry.CANDIDATES, len(cities) - 1)
         others = matrix + np.diag(np.full(len(cities), np.inf))
         near = others.argpartition(count - 1)[:, :count]
         by_distance = np.take_along_axis(others, near, 1).argsort(kind="stable")
